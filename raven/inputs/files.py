@@ -9,7 +9,7 @@ from pathlib import Path
 
 from raven.errors import RavenError
 from raven.inputs import locations, streams
-from raven.inputs.copies import without_copies
+from raven.inputs.copies import identical_files, without_copies
 from raven.inputs.exclusions import exclusions, is_raven_output, is_training
 from raven.inputs.formats import UNTOLD, format_name, format_of, name_parts
 from raven.inputs.locations import Entry
@@ -42,17 +42,22 @@ class Found:
     left_out: list[tuple[str, str]] = field(default_factory=list)  # name and reason
 
     def describe(self) -> list[str]:
-        """A sentence for each reason that something was left out."""
+        """A sentence for each reason that something was left out, and one on identical files."""
         by_reason: dict[str, list[str]] = {}
         for name, reason in self.left_out:
             by_reason.setdefault(reason, []).append(name)
-        sentences = []
-        for reason, names in by_reason.items():
-            listed = ", ".join(names[:_NAMES_SHOWN])
-            if len(names) > _NAMES_SHOWN:
-                listed += f" and {counted(len(names) - _NAMES_SHOWN, 'other')}"
-            sentences.append(f"Left out {listed} ({reason}).")
+        sentences = [f"Left out {first_few(names)} ({why})." for why, names in by_reason.items()]
+        if pairs := [f"{file.name} = {first.name}" for first, file in identical_files(self.files)]:
+            sentences.append(
+                f"Some files are identical, and each is counted: {first_few(pairs)}. "
+                "If one is only a spare copy, move it away."
+            )
         return sentences
+
+
+def first_few(names: Sequence[str]) -> str:
+    listed, more = ", ".join(names[:_NAMES_SHOWN]), len(names) - _NAMES_SHOWN
+    return f"{listed} and {counted(more, 'other')}" if more > 0 else listed
 
 
 def find_files(paths: Sequence[str | Path], corpus: bool = True) -> Found:

@@ -108,6 +108,11 @@ class Reading:
     unit: str = "line"  # what the reader's numbers count
     reached: int = 0  # the last line or row that was read
 
+    @classmethod
+    def of(cls, file: SourceFile, options: ReadOptions | None = None, **state: Any) -> "Reading":
+        """The reading of a whole file."""
+        return cls(Part(file, file.size), options or ReadOptions(), **state)
+
     @property
     def file(self) -> SourceFile:
         return self.part.file

@@ -3,8 +3,10 @@
 import glob
 import gzip
 import io
+import json
 import lzma
 import os
+import shutil
 import zipfile
 
 import fsspec
@@ -185,8 +187,101 @@ def test_append_skips_a_file_under_another_name(hashed, tmp_path, monkeypatch):
     assert appended(write(tmp_path / "copy.txt", content)) == 900
     assert appended(write(tmp_path / "a.txt.gz", gzip.compress(content))) == 900
     assert appended(first.rename("renamed.txt")) == 900
-    assert "counted twice" in message(appended, "a.txt.gz")
     assert appended(write(tmp_path / "b.txt", content.replace(b"low", b"ebb", 1))) == 1799
+
+
+PACKINGS = {"": bytes, ".gz": gzip.compress, ".xz": lzma.compress}
+
+
+def tides(count, start=0):
+    rows = ({"text": f"The tide turned {k} times."} for k in range(start, start + count))
+    return "".join(json.dumps(row) + "\n" for row in rows).encode()
+
+
+def append(path):
+    return build_index(path, "i", append=True).find("tide turned")["count"]
+
+
+@pytest.mark.parametrize("stays", [False, True])
+@pytest.mark.parametrize("rows", [3, 3000])
+@pytest.mark.parametrize(("before", "after"), [("", ".gz"), (".gz", ""), (".gz", ".xz")])
+def test_append_knows_a_file_that_was_renamed_and_packed(before, after, rows, stays, tmp_path):
+    old = write(tmp_path / f"a.jsonl{before}", PACKINGS[before](tides(rows)))
+    build_index(old, "i", syntax=False)
+    if not stays:
+        old.unlink()
+    new = write(tmp_path / f"other/b.jsonl{after}", PACKINGS[after](tides(rows)))
+    if before and rows > 3 and not stays:  # only the start of a long archive is remembered
+        assert "counted twice" in message(append, new)
+    else:
+        assert append(new) == rows
+    assert append(write(tmp_path / "c.jsonl.gz", gzip.compress(tides(2, rows)))) == rows + 2
+
+
+def test_append_tells_a_file_that_grew_from_one_that_opens_alike(tmp_path):
+    build_index(write(tmp_path / "a.jsonl", tides(3000)), "i", syntax=False)
+    assert "counted twice" in message(append, write(tmp_path / "b.jsonl", tides(3001)))
+    assert append(write(tmp_path / "c.jsonl", tides(2900) + tides(1, 5000))) == 5901
+
+
+def test_append_knows_a_table_in_another_format(tmp_path):
+    (tmp_path / "c").mkdir()
+    pd.read_json(io.BytesIO(tides(3)), lines=True).to_parquet(tmp_path / "c/a.parquet")
+    build_index("c", "i", syntax=False)
+    write(tmp_path / "c/a.jsonl", tides(3))
+    assert append("c") == 3
+    (tmp_path / "c/a.parquet").unlink()
+    assert "counted twice" in message(append, "c")
+
+
+def test_append_without_fingerprints_goes_by_the_time_that_gzip_keeps(tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(provenance.Addition, "take_fingerprints", lambda _: None)
+        build_index(old := write(tmp_path / "a.jsonl", tides(3)), "i", syntax=False)
+    new = write(tmp_path / "b.jsonl.gz", gzip.compress(tides(3)))
+    shutil.copystat(old, new)
+    old.unlink()
+    assert "counted twice" in message(append, new)
+
+
+@pytest.mark.parametrize(
+    "copy",
+    [
+        *("d/a (1).jsonl", "d/a(2).jsonl", "d/a copy.jsonl", "d/a copy 2.jsonl", "d/a 2.jsonl"),
+        *("d/a - Copy (2).jsonl", "d/Copy of a.jsonl", "d/a (another copy).jsonl"),
+        *("d/a_backup.jsonl", "d/a.old.jsonl", "d/a (1).jsonl.gz", "d/a.jsonl (1).gz"),
+        *("d (1)/a.jsonl", "d/backup/a.jsonl", "old/d/a.jsonl"),
+    ],
+)
+def test_a_file_that_is_named_as_a_copy_counts_once(copy, tmp_path):
+    pack = gzip.compress if copy.endswith(".gz") else bytes
+    write(tmp_path / "old/d/a.jsonl", tides(3))
+    write(tmp_path / "old" / copy, pack(tides(3)))
+    assert names("old") == ["old/d/a.jsonl"]
+    assert f"Left out old/{copy} (the same content" in find_files(["old"]).describe()[0]
+    write(tmp_path / "old" / copy, pack(tides(3, 1)))
+    assert len(names("old")) == 2
+
+
+def test_of_two_downloads_the_whole_one_is_kept(tmp_path):
+    write(tmp_path / "c/a.jsonl", tides(3)[:50])
+    write(tmp_path / "c/a (1).jsonl", tides(3))
+    write(tmp_path / "c/a (2).jsonl", tides(3))
+    assert names("c") == ["c/a (1).jsonl"]
+
+
+def test_real_duplicates_keep_their_counts(tmp_path):
+    for name in ("a.txt", "b.txt", "x/a.txt", "doc (1).txt", "doc (2).txt"):
+        write(tmp_path / "texts" / name, "Low tide.")
+    write(tmp_path / "texts/a 2.txt", "Low tide. High tide.")
+    assert len(texts("texts")) == 6 and not find_files(["texts"]).describe()
+    write(tmp_path / "texts/c.old", "Slack water.")
+    assert names("texts/c*") == ["texts/c.old"] and "texts/c.old" in names("texts/*.*")
+    for name, start in (("epoch1", 0), ("epoch2", 0), ("rest", 1)):
+        write(tmp_path / f"c/{name}.jsonl", tides(3, start))
+    assert len(texts("c")) == 9
+    (sentence,) = find_files(["c"]).describe()
+    assert "each is counted: c/epoch2.jsonl = c/epoch1.jsonl." in sentence
 
 
 class Bucket(fsspec.AbstractFileSystem):

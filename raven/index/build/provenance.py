@@ -15,16 +15,20 @@ from raven.index.build.folder import short_hash
 from raven.index.build.task import TaskRecord
 from raven.index.checksums import first_fault
 from raven.index.manifest import Manifest, damaged
-from raven.inputs.copies import contained_one
+from raven.inputs import streams
+from raven.inputs.copies import TABLES, copy_of_two, is_converted
 from raven.inputs.files import SourceFile, find_files, linked
+from raven.inputs.formats import name_parts
 from raven.inputs.locations import UNVERSIONED, local_stamp
 from raven.inputs.options import ReadOptions
+from raven.inputs.reading import Reading
 from raven.inputs.remote import is_url, shown
 from raven.storage import write_atomically
 
 IN_MEMORY = "<python>"  # the file name of rows that a program passed
 _REMEMBERED = 1 << 17
 _HASHED_BYTES, _WINDOWS = 4 << 20, 256
+_OPENING_BYTES = 1 << 16
 
 
 @dataclass
@@ -36,6 +40,15 @@ class Addition:
     shard_tokens: int | None = None
     tasks: list[TaskRecord] = field(default_factory=list)
     fingerprints: dict[str, str] = field(default_factory=dict)  # of local files, by path
+    openings: dict[str, str] = field(default_factory=dict)  # those that are not the fingerprint
+
+    def take_fingerprints(self) -> None:
+        """Note how to recognise each local file, unless that is known or the file has changed."""
+        for file in self.files:
+            if file.path not in self.fingerprints and _is_at_rest(file):
+                self.fingerprints[file.path] = _fingerprint(file)
+                if _opening(file) != _fingerprint(file):
+                    self.openings[file.path] = _opening(file)
 
     def contents(self) -> list[tuple[Any, ...]]:
         """Equal for additions that give the same documents."""
@@ -63,11 +76,7 @@ class Addition:
 
 def write_provenance(folder: Path, additions: Sequence[Addition]) -> str:
     for addition in additions:
-        addition.fingerprints = addition.fingerprints or {
-            file.path: _fingerprint(file)
-            for file in addition.files
-            if not is_url(file.path) and _local_stamp(file) == file.stamp
-        }
+        addition.take_fingerprints()
     stored = [
         vars(addition)
         | {
@@ -115,6 +124,11 @@ def _local_stamp(file: SourceFile) -> str:
     return "+".join(map(local_stamp, [file.path, *(path for path, _, _ in file.data_files)]))
 
 
+def _is_at_rest(file: SourceFile) -> bool:
+    """Whether a local file is still where it was found, and unchanged."""
+    return not is_url(file.path) and _local_stamp(file) == file.stamp
+
+
 @lru_cache(_REMEMBERED)  # an append asks before its build and after. A file has its stamp.
 def _fingerprint(file: SourceFile) -> str:
     """A hash of all of a small local file, or of evenly spaced parts of a large one."""
@@ -132,67 +146,108 @@ def _fingerprint(file: SourceFile) -> str:
     return digest.hexdigest()[:32]
 
 
+@lru_cache(_REMEMBERED)
+def _opening(file: SourceFile) -> str:
+    """A hash of how a local file's content starts, which is the same however it is packed."""
+    is_small = file.size <= _OPENING_BYTES and not (file.compression or file.data_files)
+    return _fingerprint(file) if is_small else _content_hash(file, _OPENING_BYTES)
+
+
+def _content_hash(file: SourceFile, size: int) -> str:
+    """A hash of up to `size` unpacked bytes of the file, and of each of its data files."""
+    digest = hashlib.sha256()
+    for path, _, compression in [(file.path, 0, file.compression), *file.data_files]:
+        with streams.open_range(Reading.of(file), path, compression) as stream:
+            digest.update(stream.read(size))
+    return digest.hexdigest()[:32]
+
+
 def not_yet_indexed(files: Sequence[SourceFile], additions: Sequence[Addition]) -> list[SourceFile]:
-    """The files that an append should add: those that are not indexed under any name.
+    """The files that an append should add: those that are not indexed in any name or packing.
 
     A file that has changed since it was indexed is an error, and so is one that cannot be told
     from an indexed file that has gone.
     """
-    indexed = {file.path: file for addition in additions for file in addition.files}
-    prints = {
-        path: value for addition in additions for path, value in addition.fingerprints.items()
-    }
-    alike: dict[object, list[SourceFile]] = defaultdict(list)
-    for old in indexed.values():
-        for mark in [*_marks(old), prints.get(old.path)]:
-            alike[mark].append(old)
-    sizes, new = {old.size for old in indexed.values()}, []
-    for file in files:
-        earlier = indexed.get(shown(file.path))
+    indexed = _IndexedFiles(additions)
+    return linked([file for file in files if not indexed.hold(file)])
+
+
+class _IndexedFiles:
+    def __init__(self, additions: Sequence[Addition]) -> None:
+        self.by_path = {file.path: file for addition in additions for file in addition.files}
+        self.fingerprints: dict[str, str] = {}
+        self.openings: dict[str, str] = {}
+        for addition in additions:
+            addition.take_fingerprints()  # format 1 has none
+            self.fingerprints |= addition.fingerprints
+            self.openings |= addition.fingerprints | addition.openings
+        self.by_mark: dict[object, list[SourceFile]] = defaultdict(list)
+        for path, old in self.by_path.items():
+            hashes = [self.fingerprints.get(path), self.openings.get(path)]
+            # Failing those: gzip and its kin give an archive the time of its file, and the reverse.
+            marks = hashes if any(hashes) else [(_modified(old), not old.compression)]
+            for mark in {*marks, *_marks(old)}:
+                self.by_mark[mark].append(old)
+
+    def hold(self, file: SourceFile) -> bool:
+        """Whether all of the file is indexed. It is an error if some of it may be."""
+        earlier = self.by_path.get(shown(file.path))
         if earlier and earlier.stamp == file.stamp:
-            continue
-        # Reading a file is needless if no indexed one has its size.
-        fingerprint = _fingerprint(file) if file.size in sizes and not is_url(file.path) else ""
-        if any(_is_copy(file, old) for old in alike[fingerprint]):
-            continue
+            return True
+        marks = _marks(file)
+        if not is_url(file.path):
+            marks = [_fingerprint(file), _opening(file), *marks]
+            marks.append((_modified(file), bool(file.compression)))
+        doubt = None
+        for old in (old for mark in dict.fromkeys(marks) for old in self.by_mark.get(mark, ())):
+            if (is_held := self._holds(old, file)) is None:
+                doubt = doubt or old
+            elif is_held:
+                return True
         if earlier:
             raise RavenError(
                 f"{file.name} has changed since it was indexed, and --append cannot take the old "
                 "text out. Run `raven index` on the whole corpus without --append."
             )
-        for old in (old for mark in [fingerprint, *_marks(file)] for old in alike[mark]):
-            repacked = old.compression != file.compression
-            if repacked and _has_content_of(old, file):
-                break
-            gone = not is_url(old.path) and not os.path.exists(old.path)
-            if gone and (repacked or prints.get(old.path, fingerprint) == fingerprint):
-                raise RavenError(
-                    f"{file.name} looks like {old.path}, which is indexed and has moved, so it "
-                    "could be counted twice. Append only the new files, or index the whole corpus "
-                    "with --force."
-                )
-        else:
-            new.append(file)
-    return linked(new)
+        if doubt:
+            raise RavenError(
+                f"{file.name} looks like {doubt.path}, which is indexed and has since moved or "
+                "grown, so its text could be counted twice. Append only the new files, or index "
+                "the whole corpus with --force."
+            )
+        return False
+
+    def _holds(self, old: SourceFile, file: SourceFile) -> bool | None:
+        """Whether an indexed file has all of another. None if it has, or may have, some of it."""
+        if is_url(old.path):
+            return False
+        known, is_local = self.fingerprints.get(old.path), not is_url(file.path)
+        same_bytes = is_local and known == _fingerprint(file)
+        if same_bytes and (file.size <= _HASHED_BYTES or _modified(file) == _modified(old)):
+            return True
+        opens_alike = is_local and self.openings.get(old.path) == _opening(file)
+        if not (same_bytes or opens_alike or is_converted(old, file) or not known):
+            return False
+        if _is_at_rest(old):
+            if file.data_files and not same_bytes:  # only their indexes would be compared
+                return False
+            copy = copy_of_two(old, file)
+            return None if copy is old and opens_alike else copy is file
+        whole = _content_hash(file, _HASHED_BYTES + 1) if opens_alike else ""
+        return True if whole in (known, self.openings.get(old.path)) else None
 
 
 def _marks(file: SourceFile) -> list[object]:
-    """What a file keeps when it is moved, renamed, or packed or unpacked in place."""
-    unpacked = file.path[: len(file.path) - len(file.compression)]
-    return [(os.path.basename(file.path), file.size), _size_and_time(file), (unpacked,)]
+    """What a file keeps when it is moved, renamed, or packed or converted in place."""
+    folder, name = os.path.split(file.path)
+    stem, suffix, _ = name_parts(name)
+    return [
+        (name, file.size),
+        (file.size, _modified(file)),
+        (folder, stem, "" if file.format in TABLES else suffix),
+    ]
 
 
-def _size_and_time(file: SourceFile) -> tuple[str, ...]:
-    return tuple(file.stamp.split(":")[:2])
-
-
-def _is_copy(file: SourceFile, old: SourceFile) -> bool:
-    """Whether a file has the content of an indexed one with the same fingerprint."""
-    if file.size <= _HASHED_BYTES or _size_and_time(file) == _size_and_time(old):
-        return True
-    return _has_content_of(old, file)
-
-
-def _has_content_of(old: SourceFile, file: SourceFile) -> bool:
-    """Whether an indexed file is still as it was, and holds all of another."""
-    return _local_stamp(old) == old.stamp and contained_one(old, file) is file
+def _modified(file: SourceFile) -> str:
+    """The part of a stamp after the size: the time of the last write, or a URL's version."""
+    return file.stamp.split(":")[:2][-1]

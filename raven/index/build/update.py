@@ -20,6 +20,7 @@ from raven.index.build.task import TaskRecord
 from raven.index.checksums import describe_files, first_fault
 from raven.index.hashing import Digest
 from raven.index.manifest import FORMAT, Manifest, damaged
+from raven.inputs.files import first_few
 from raven.inputs.remote import shown
 from raven.inputs.tally import Tally
 from raven.outputs import permit
@@ -79,7 +80,7 @@ class Update:
         permit(
             self.target.path,
             "index",
-            other=f"the index of {_first_few(indexed)}" if is_other else None,
+            other=f"the index of {first_few(indexed)}" if is_other else None,
             force=force,
             remedy="To add to it, give --append.",
         )
@@ -105,8 +106,10 @@ class Update:
 
     def append(self, addition: Addition, tokenizer: Tokenizer) -> None:
         new = not_yet_indexed(addition.files, self.recorded)
-        if known := len(addition.files) - len(new):
-            say(f"Left out {counted(known, 'file')} that the index already holds.")
+        paths = {file.path for file in new}
+        if held := [file.name for file in addition.files if file.path not in paths]:
+            number = counted(len(held), "file")
+            say(f"Left out {number} that the index already holds: {first_few(held)}.")
         addition.files = new
         additions = [*self.recorded, addition] if new else self.recorded
         if new:
@@ -141,17 +144,13 @@ class Update:
         addition.require_unchanged()
         if not any(record["tokens"] for record in addition.tasks):
             raise RavenError(
-                f"There is no text in {_first_few([file.name for file in addition.files])}. "
+                f"There is no text in {first_few([file.name for file in addition.files])}. "
                 "Check the path, and --text-field if the text is in a field of its own."
             )
         records = sum(task["records"] for task in addition.tasks)
         for sentence in tally_of(addition.tasks).describe(records):
             say(sentence)
         return ngram_manifest(folder, [*kept, addition], tokenizer)
-
-
-def _first_few(names: list[str]) -> str:
-    return ", ".join(names[:3]) + (f" and {len(names) - 3:,} more" if len(names) > 3 else "")
 
 
 def tally_of(records: Sequence[TaskRecord]) -> Tally:
