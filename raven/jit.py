@@ -214,3 +214,27 @@ def if_negative(_: Any, test: Any, value: Any) -> Any:
         return builder.and_(hidden, value)
 
     return numba.int64(numba.int64, numba.int64), emit
+
+
+VECTOR = 32  # values that `count_below` compares at once
+
+
+@_instruction
+def count_below(_: Any, array: Any, start: Any, chosen: Any, bound: Any) -> Any:
+    """How many of the uint32s from `start` are below `bound`, of those with a bit in `chosen`."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        word, vector = cgutils.int32_t, ir.VectorType(cgutils.int32_t, VECTOR)
+        flags = ir.VectorType(cgutils.bool_t, VECTOR)
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        address = builder.gep(data, [arguments[1]])
+        mask = builder.bitcast(builder.trunc(arguments[2], word), flags)
+        kind = ir.FunctionType(vector, [address.type, word, flags, vector])
+        load = cgutils.get_or_insert_function(builder.module, kind, "llvm.masked.load.v32i32.p0")
+        values = builder.call(load, [address, word(4), mask, vector([-1] * VECTOR)])
+        bounds = builder.insert_element(vector(None), builder.trunc(arguments[3], word), word(0))
+        bounds = builder.shuffle_vector(bounds, bounds, vector(None))
+        below = builder.bitcast(builder.icmp_unsigned("<", values, bounds), word)
+        return builder.zext(builder.ctpop(below), ir.IntType(64))
+
+    return numba.int64(array, numba.int64, numba.int64, numba.int64), emit

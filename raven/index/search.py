@@ -1,6 +1,6 @@
 """Kernels that read compressed Ψ: backward search, stepping forward, and finding positions.
 
-Each works on a few hundred queries in stages, prefetching in one what the next will read, so
+Each works on a hundred or so queries in stages, prefetching in one what the next will read, so
 that their cache misses overlap. `compress` describes the layout.
 
 A mispredicted branch would stall those loads, so the inner loops avoid them. Two idioms stand in:
@@ -12,8 +12,10 @@ import numpy as np
 
 from raven.index.compress import BLOCK, GUIDE_BITS, MARK_PAGE, Marks, Psi
 from raven.jit import (
+    VECTOR,
     bit_length,
     can_deposit,
+    count_below,
     count_ones,
     deposit,
     if_negative,
@@ -26,16 +28,16 @@ from raven.jit import (
     word_at,
 )
 
-LANES = 256
+LANES = 128
 CELL_BITS = 9
 # The rows of a search's answer: each match's start, its range of ranks, and the rank at which
 # the match would lie if it were one symbol longer, or -1.
 START, FIRST_RANK, STOP_RANK, _MISS = range(4)
 # The rows of a search's scratch array, which has a column for each lane.
 (_QUERY, _START, _LOW, _HIGH, _FIRST, _STOP, _LOW_BLOCK, _HIGH_BLOCK) = range(8)
-(_LAST, _GUIDE, _SPAN, _BISECTING, _BUSY) = range(8, 13)
-# How far ahead a stage prefetches, in lanes and in the quicker steps of a walk.
-_LANES_AHEAD, _AHEAD = 8, 24
+(_LAST, _GUIDE, _SPAN, _BISECTING, _CODE, _WIDTH, _LOW_PART, _BUSY) = range(8, 16)
+_AHEAD = 24  # ranks for which a walk prefetches their marks
+_EVERY_OTHER_BIT = 0x55555555
 
 
 class Searcher:
@@ -43,7 +45,8 @@ class Searcher:
 
     def __init__(self, psi: Psi, symbols: np.ndarray) -> None:
         self._psi, self._symbols = psi, symbols
-        self._lanes = np.empty((_BUSY + 1, LANES), np.int64)
+        # With spare columns, the rows do not compete for the same places in the cache.
+        self._lanes = np.empty((_BUSY + 1, LANES + 8), np.int64)
 
     def longest_matches(self, floors: np.ndarray, ends: np.ndarray) -> np.ndarray:
         """The longest match that ends at each of `ends`, and starts no earlier than its floor."""
@@ -114,39 +117,11 @@ def _low_part(psi: Psi, start: int, width: int, k: int) -> int:
 
 
 @lean_kernel
-def _value(psi: Psi, rank: int) -> int:
-    """Ψ at a rank, and above its bits how many symbols lie between it and its block's head."""
-    block, k = rank >> 5, rank & BLOCK - 1
+def _value(psi: Psi, block: int, k: int) -> int:
+    """A block's k-th Ψ, and above its bits how many symbols lie between it and the head."""
     start, width = _code(psi, block)
     high = _nth_one(word_at(psi.codes, start), k) - k  # the zeros below the k-th one
     return _head(psi, block) + (high << width | _low_part(psi, start, width, k))
-
-
-@lean_kernel
-def _rank_of(psi: Psi, block: int, first: int, target: int) -> int:
-    """The first rank, in or just after a block, whose Ψ reaches `target` in `first`'s bucket."""
-    start, width = _code(psi, block)
-    bound = target - _head(psi, block)
-    if block * BLOCK < first:  # the head is an earlier symbol's
-        rank_bits = bit_length(psi.buckets[len(psi.buckets) - 1])
-        bound += _value(psi, first) >> rank_bits << rank_bits
-    bound -= if_negative(bound, bound)  # max(bound, 0)
-    largest = (BLOCK << width) - 1  # above every offset
-    bound = largest + if_negative(bound - largest, bound - largest)  # min(bound, largest)
-    high, low = bound >> width, bound & (1 << width) - 1
-    # In the word of high parts, zero number h closes the run of ones whose high part is h.
-    zeros = ~word_at(psi.codes, start)
-    end = _nth_one(zeros, high)
-    below = bit_length(zeros & (1 << end) - 1) - high  # offsets with a smaller high part
-    candidates = end - high - below  # those with the same high part
-    # Bisect their low parts. `smaller` is all ones if a candidate is left and the middle one is
-    # below `low`; then the search goes on above it, and otherwise below.
-    for _ in range(2 if candidates < 4 else 6):
-        half = candidates >> 1
-        smaller = if_negative(_low_part(psi, start, width, below + half) - low & -candidates, -1)
-        below += half + 1 & smaller
-        candidates = candidates + smaller >> 1
-    return block * BLOCK + below
 
 
 @lean_kernel
@@ -161,38 +136,82 @@ def _find_blocks(psi: Psi, lanes: np.ndarray, side: int, count: int) -> None:
     for number in range(unsigned(count)):
         lane = unsigned(busy[number])
         guides[lane] = blocks[lane] >> GUIDE_BITS
-        spans[lane] = (lasts[lane] >> GUIDE_BITS) - guides[lane] + 1
+        spans[lane] = (lasts[lane] >> GUIDE_BITS) - guides[lane]  # further guides to choose from
         bisecting[left] = lane
-        left += unsigned(spans[lane] > 1)
+        left += unsigned(spans[lane] > VECTOR)
     while left:  # all lanes bisect the guides together, one level a pass
         passing, left = left, unsigned(0)
         for number in range(passing):
             lane = unsigned(bisecting[number])
             guide, span = guides[lane], spans[lane]
-            half = span >> 1
+            half = span + 1 >> 1
             guides[lane] = guide + if_negative(
                 psi.guides[unsigned(guide + half)] - targets[lane], half
             )
             spans[lane] = span - half
             bisecting[left] = lane
-            left += unsigned(span > 2)
+            left += unsigned(span - half > VECTOR)
     for number in range(unsigned(count)):
         lane = unsigned(busy[number])
-        block, guided = blocks[lane], guides[lane] << GUIDE_BITS
+        guide = guides[lane]
+        guide += count_below(psi.guides, guide + 1, (1 << spans[lane]) - 1, targets[lane])
+        block, guided = blocks[lane], guide << GUIDE_BITS
         # Narrow [block, last] to the 16 blocks under the guide: a max, then a min.
         blocks[lane] = block = block + if_negative(block - guided, guided - block)
         beyond = lasts[lane] - (guided + (1 << GUIDE_BITS) - 1)
-        lasts[lane] = last = lasts[lane] - if_negative(-beyond, beyond)
+        lasts[lane] -= if_negative(-beyond, beyond)
+        # A processor waits for the whole vector, even for the part that it then leaves out.
         prefetch(psi.blocks, 2 * block)
-        prefetch(psi.blocks, block + last + 1)
-        prefetch(psi.blocks, 2 * last + 3)
-    # Step 8, 4, 2 and 1 blocks on, if that stays within `last` and the head is below the target.
-    for level in range(GUIDE_BITS - 1, -1, -1):
-        for number in range(unsigned(count)):
-            lane = unsigned(busy[number])
-            block = blocks[lane]
-            step = if_negative(block + (1 << level) - 1 - lasts[lane], 1 << level)
-            blocks[lane] = block + if_negative(_head(psi, block + step) - targets[lane], step)
+        prefetch(psi.blocks, 2 * block + VECTOR // 2 + 1)
+        prefetch(psi.blocks, 2 * block + VECTOR + 1)
+    for number in range(unsigned(count)):
+        lane = unsigned(busy[number])
+        block = blocks[lane]
+        heads = _EVERY_OTHER_BIT & (1 << 2 * (lasts[lane] - block)) - 1
+        blocks[lane] = block = block + count_below(psi.blocks, 2 * block + 2, heads, targets[lane])
+        _prefetch_code(psi, block)
+
+
+@lean_kernel
+def _find_ranks(psi: Psi, lanes: np.ndarray, side: int, count: int) -> None:
+    """Replace each lane's block by the first rank, in or just after it, that reaches the target."""
+    targets, ranks = lanes[_LOW + side], lanes[_LOW_BLOCK + side]
+    firsts, stops, spans, bisecting = lanes[_FIRST], lanes[_STOP], lanes[_SPAN], lanes[_BISECTING]
+    starts, widths, lows = lanes[_CODE], lanes[_WIDTH], lanes[_LOW_PART]
+    rank_bits = bit_length(psi.buckets[len(psi.buckets) - 1])
+    left = unsigned(0)
+    for lane in range(unsigned(count)):
+        block = ranks[lane]
+        start, width = _code(psi, block)
+        # A block may open with the ranks of earlier symbols, which the offsets count too.
+        earlier = if_negative(block * BLOCK - firsts[lane], firsts[lane] - block * BLOCK)
+        bound = targets[lane] - _head(psi, block)
+        bound += _value(psi, block, earlier) >> rank_bits << rank_bits
+        bound -= if_negative(bound, bound)  # max(bound, 0)
+        largest = (BLOCK << width) - 1  # above every offset
+        bound = largest + if_negative(bound - largest, bound - largest)  # min(bound, largest)
+        # In the word of high parts, zero number h closes the run of ones whose high part is h.
+        zeros, high = ~word_at(psi.codes, start), bound >> width
+        end = _nth_one(zeros, high)
+        below = bit_length(zeros & (1 << end) - 1) - high  # offsets with a smaller high part
+        ranks[lane], spans[lane] = block * BLOCK + below, end - high - below  # and with the same
+        starts[lane], widths[lane], lows[lane] = start, width, bound & (1 << width) - 1
+        bisecting[left] = lane
+        left += unsigned(end - high > below)
+    while left:  # all lanes bisect the low parts together
+        passing, left = left, unsigned(0)
+        for number in range(passing):
+            lane = unsigned(bisecting[number])
+            rank, span = ranks[lane], spans[lane]
+            half = span >> 1
+            middle = _low_part(psi, starts[lane], widths[lane], (rank & BLOCK - 1) + half)
+            smaller = if_negative(middle - lows[lane], -1)  # all ones to go on above the middle
+            ranks[lane] = rank + (half + 1 & smaller)
+            spans[lane] = span = span + smaller >> 1
+            bisecting[left] = lane
+            left += unsigned(span > 0)
+    for lane in range(unsigned(count)):
+        ranks[lane] = min(ranks[lane], stops[lane])
 
 
 @lean_kernel
@@ -208,18 +227,14 @@ def _extend(psi: Psi, lanes: np.ndarray, count: int) -> None:
         low_block[lane], lasts[lane], busy[lane] = first[lane] >> 5, stop[lane] - 1 >> 5, lane
     _find_blocks(psi, lanes, signed(0), count)
     wide = unsigned(0)
-    for lane in range(unsigned(count)):  # most ranges end in the block where they start
+    for lane in range(unsigned(count)):  # half of all ranges end in the block where they start
         block = high_block[lane] = low_block[lane]
         lasts[lane] = min(stop[lane] - 1 >> 5, block + (high[lane] - low[lane] >> 5) + 1)
         busy[wide] = lane
         wide += unsigned((block < lasts[lane]) & (_head(psi, block + 1) < high[lane]))
     _find_blocks(psi, lanes, signed(1), signed(wide))
-    for lane in range(unsigned(count)):
-        if lane + unsigned(_LANES_AHEAD) < unsigned(count):
-            _prefetch_code(psi, low_block[lane + unsigned(_LANES_AHEAD)])
-            _prefetch_code(psi, high_block[lane + unsigned(_LANES_AHEAD)])
-        low_block[lane] = min(_rank_of(psi, low_block[lane], first[lane], low[lane]), stop[lane])
-        high_block[lane] = min(_rank_of(psi, high_block[lane], first[lane], high[lane]), stop[lane])
+    for side in range(2):
+        _find_ranks(psi, lanes, side, count)
 
 
 @lean_kernel
@@ -275,12 +290,14 @@ def _search_backwards(
 def step_forward(psi: Psi, ranks: np.ndarray, count: int) -> None:
     """Replace the first `count` ranks by their successors'."""
     mask = (1 << bit_length(psi.buckets[len(psi.buckets) - 1])) - 1
-    for number in range(count):
-        if number + 2 * _AHEAD < count:
-            prefetch(psi.blocks, 2 * (ranks[number + 2 * _AHEAD] >> 5) + 1)
-        if number + _AHEAD < count:
-            _prefetch_code(psi, ranks[number + _AHEAD] >> 5)
-        ranks[number] = _value(psi, ranks[number]) & mask
+    for first in range(0, count, LANES):
+        some = range(unsigned(first), unsigned(min(first + LANES, count)))
+        for number in some:
+            prefetch(psi.blocks, 2 * (ranks[number] >> 5) + 1)
+        for number in some:
+            _prefetch_code(psi, ranks[number] >> 5)
+        for number in some:
+            ranks[number] = _value(psi, ranks[number] >> 5, ranks[number] & BLOCK - 1) & mask
 
 
 @lean_kernel
@@ -314,7 +331,7 @@ def to_symbols(buckets: np.ndarray, cells: np.ndarray, ranks: np.ndarray) -> Non
 def _rank_after(psi: Psi, rank: int, steps: int) -> int:
     mask = (1 << bit_length(psi.buckets[len(psi.buckets) - 1])) - 1
     for _ in range(steps):
-        rank = _value(psi, rank) & mask
+        rank = _value(psi, rank >> 5, rank & BLOCK - 1) & mask
     return rank
 
 

@@ -21,7 +21,7 @@ from raven.index.threads import threads_for
 from raven.jit import lean_kernel
 from raven.workers import on_threads
 
-_SYMBOLS_PER_TASK = 1 << 17
+_SYMBOLS_PER_TASK = 1 << 18
 _RUNS_PER_TASK = 1 << 12
 _ANCHOR_STEP = 64
 _LONG = 10  # a match this long is no anchor, and may be part of a loop
@@ -66,7 +66,10 @@ class Suffixes:
         def match(part: slice) -> np.ndarray:
             return _match_lengths(self.psi, closed[part.start : part.stop + 1])[:-1]
 
-        parts = slices_at(np.flatnonzero(closed == 0), _SYMBOLS_PER_TASK)
+        # A larger part keeps more lanes busy. Each thread gets as many as the others.
+        rounds = -(-len(closed) // (threads * _SYMBOLS_PER_TASK))
+        size = max(-(-len(closed) // (threads * rounds)), _RUNS_PER_TASK)
+        parts = slices_at(np.flatnonzero(closed == 0), size)
         threads = max(1, min(threads, len(parts)))
         return np.concatenate([closed[:0], *on_threads(match, parts, threads)])
 
@@ -219,7 +222,7 @@ def _match_lengths(psi: Psi, symbols: np.ndarray) -> np.ndarray:
     nothing = np.arange(1, len(symbols) + 1, dtype=np.int32)
     starts, is_anchor = nothing.copy(), symbols == 0
     # A short text gets closer anchors, so that it needs fewer rounds.
-    step = min(_ANCHOR_STEP, max(_LONG, len(symbols) // search.LANES))
+    step = min(_ANCHOR_STEP, max(_LONG, len(symbols) // (2 * search.LANES)))
     ends = np.arange(step, len(symbols), step)
     starts[ends] = searcher.longest_matches(ends - _LONG, ends)[search.START]
     is_anchor[ends] = starts[ends] > ends - _LONG
