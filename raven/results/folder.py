@@ -134,14 +134,23 @@ class Results:
     @cached_property
     def fields(self) -> dict[str, str]:
         """The column of samples.parquet that holds each of the samples' fields."""
-        import pyarrow.parquet as pq
-
         from raven.results.writing import ADDED, SAMPLES
 
-        schema = pq.read_schema(self.path("samples"))
+        schema = self._sample_schema
         ours = {*SAMPLES.names, *(column.name for column in schema if column.metadata == ADDED)}
         renamed = {f"field_{name}": name for name in ours - {"id"}}
         return {renamed.get(name, name): name for name in schema.names if name not in ours}
+
+    @cached_property
+    def measured_columns(self) -> set[str]:
+        """The other columns of samples.parquet, which raven filled."""
+        return {*self._sample_schema.names} - {*self.fields.values()}
+
+    @cached_property
+    def _sample_schema(self) -> "pa.Schema":
+        import pyarrow.parquet as pq
+
+        return pq.read_schema(self.path("samples"))
 
     def statistic(self, quantity: Quantity) -> Ratio:
         """Each sample's part of a measure."""

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
 from raven.arrays import slices
 from raven.measures.definition import Quantity, Ratio, Settings, UnmeasuredError
@@ -70,16 +69,12 @@ class _Chunk:
     @cached_property
     def matches(self) -> MatchLengths:
         names: tuple[str, ...] = ("training_match", "context_match", "boundaries")
-        if self._has("token_worth"):
+        if "token_worth" in self.results.measured_columns:
             names += ("token_worth",)
         return MatchLengths.from_table(self.read("samples", names)[self.rows])
 
-    def _has(self, column: str) -> bool:
-        stored = pq.read_schema(self.results.path("samples")).names
-        return column in stored and column not in self.results.fields.values()
-
     def column(self, name: str) -> pa.Array:
-        if not self._has(name):
+        if name not in self.results.measured_columns:
             raise UnmeasuredError(name)
         return self.read("samples", (name,))[name][self.rows].combine_chunks()
 
