@@ -2,11 +2,15 @@
 
 import io
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
+import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.image import imsave
 
 from raven.errors import RavenError
 from raven.figures import charts, count_charts, curves, rows, sweep_charts
@@ -19,10 +23,10 @@ from raven.tables.answer import headline_quantities
 from raven.tables.extraction import extraction_quantities
 
 # Each format's metadata. It has no date, so that the same numbers give the same bytes.
-FORMATS: dict[str, dict[str, None]] = {
+FORMATS: dict[str, dict[str, None] | None] = {
     "pdf": {"CreationDate": None},
     "svg": {"Date": None},
-    "png": {},
+    "png": None,
 }
 
 
@@ -262,9 +266,20 @@ def render(design: Design, chart: Chart, width: float, formats: list[str]) -> di
         assert layout is not None
         layout.execute(surface.figure)
         surface.figure.set_layout_engine(None)
-    files = {}
-    for format in formats:
-        content = io.BytesIO()
-        surface.figure.savefig(content, format=format, metadata=FORMATS[format])
-        files[format] = content.getvalue()
-    return files
+    figure = surface.figure
+
+    def saved(format: str) -> bytes:
+        figure.savefig(content := io.BytesIO(), format=format, metadata=FORMATS.get(format))
+        return content.getvalue()
+
+    with ThreadPoolExecutor(1) as thread:  # compresses the pixels while other formats are drawn
+        png = thread.submit(_png, saved("rgba"), figure) if "png" in formats else None
+        files = {format: saved(format) for format in formats if format != "png"}
+    return files | ({"png": png.result()} if png else {})
+
+
+def _png(rgba: bytes, figure: Figure) -> bytes:
+    width, height = figure.canvas.get_width_height()
+    pixels = np.frombuffer(rgba, np.uint8).reshape(height, width, 4)
+    imsave(content := io.BytesIO(), pixels, format="png", origin="upper", dpi=figure.dpi)
+    return content.getvalue()

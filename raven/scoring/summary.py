@@ -13,7 +13,6 @@ from raven.measures.analysis import Analysis, Run
 from raven.measures.definition import Group, Settings
 from raven.progress import progress_bar
 from raven.scoring.bootstrap import FEWEST_CLUSTERS
-from raven.scoring.comparisons import Comparisons
 from raven.scoring.groups import Input, Subgroup, distinct_names
 from raven.scoring.pooling import Statistics, pooled
 from raven.wording import counted
@@ -21,6 +20,7 @@ from raven.workers import on_threads
 
 if TYPE_CHECKING:
     from raven.index.store import Store
+    from raven.scoring.comparisons import Comparisons
 
 FORMAT = 2  # in format 1, every exact passage is a supercopy
 
@@ -85,7 +85,7 @@ class Summarizer:
     inputs: list[Input]
     subgroups: list[Subgroup]
     statistics: Statistics
-    comparisons: Comparisons
+    comparisons: "Comparisons"
 
     def summary(self) -> Summary:
         from threadpoolctl import threadpool_limits
