@@ -113,6 +113,12 @@ def _notes(test: Test, tested: list[Subject], nulls: int, unit: str) -> list[str
         notes.append(
             f"The skeletons are of {' and '.join(dict.fromkeys(filter(None, trees)))} trees."
         )
+    screened = ("contamination" not in item.signature for item in tested[0].subset.pool.results)
+    if "contamination" in test.quantity.measure.signature and any(screened):
+        notes.append(
+            "Scored without --contamination, so this counts only samples that are half copied word "
+            "for word. Score a test set with that option."
+        )
     if nulls:
         notes.append(f"Left out: {counted(nulls, unit)} with nothing to count.")
     # Several groups may share a reference, and each pair with only some of its samples.

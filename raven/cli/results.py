@@ -92,7 +92,7 @@ def score(
         return
     from raven.tables.screen import print_results
 
-    print_results(result, full, keywords["contamination"])
+    print_results(result, full)
     print(printable(f"Results: {output}"))
     if keywords["contamination"]:
         print(printable(f"Contaminated items: {output / SHEET}"))

@@ -22,6 +22,7 @@ from raven.tables.columns import (
     meanings_of,
     number,
     scalar_quantities,
+    shown_measures,
     titled_table,
 )
 from raven.tables.model import Cell, Number, Table
@@ -36,7 +37,7 @@ def tables(selection: Selection) -> dict[str, Table]:
     """By name, every table for which the results hold something."""
     if selection.command == "extract":
         return {table.name: table for table in _extraction_tables(selection)}
-    scored = (measure for measure in MEASURES.values() if command_of(measure) == "score")
+    scored = (measure for measure in shown_measures(selection) if command_of(measure) == "score")
     keys = dict.fromkeys(measure.table for measure in scored)
     overview, copying, *others = (_of_measures(selection, key) for key in keys)
     made = [overview, copying, *(_novelty_by_n(selection, source) for source in SOURCES)]

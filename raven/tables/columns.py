@@ -46,6 +46,12 @@ def heading(selection: Selection, quantity: Quantity) -> str:
     return quantity.label(selection.settings) + (" (%)" if quantity.measure.percent else "")
 
 
+def shown_measures(selection: Selection) -> list[Measure]:
+    """Without --contamination its measures only screen the samples, and miss many test items."""
+    is_judged = all("contamination" in results.signature for results in selection.results)
+    return [m for m in MEASURES.values() if is_judged or "contamination" not in m.signature]
+
+
 def scalar_quantities(selection: Selection) -> dict[str, Quantity]:
     """By heading, novelty at its typical n and each measure that needs no parameter.
 
@@ -53,7 +59,7 @@ def scalar_quantities(selection: Selection) -> dict[str, Quantity]:
     """
     quantities = (
         selection.typical(measure)
-        for measure in MEASURES.values()
+        for measure in shown_measures(selection)
         if measure.key == "novelty"
         or (measure.meaning and all(p.default for p in measure.parameters))
     )

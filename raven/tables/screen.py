@@ -44,7 +44,7 @@ class _LineCounter(_MaskedPage):
         self.lines += 1
 
 
-def print_results(results: Results, full: bool = False, contamination: bool = False) -> None:
+def print_results(results: Results, full: bool = False) -> None:
     page, selection = _MaskedPage(), select(results)
     found = findings(selection, brief=not full)
     further = [text for topic, text in found.items() if topic not in _opening_topics(selection)]
@@ -53,7 +53,8 @@ def print_results(results: Results, full: bool = False, contamination: bool = Fa
     _answer(page, selection, found)
     for text in further:
         page.paragraph(text)
-    for name, table in tables(selection).items() if full or contamination else ():
+    has_items = "contamination" in results.signature
+    for name, table in tables(selection).items() if full or has_items else ():
         if full or name == "contamination":
             page.table(table)
     if full and strongest_copies(selection):

@@ -11,6 +11,9 @@ import raven
 from raven.cleaning import screens
 from raven.contamination import indexed
 from raven.inputs import pieces
+from raven.results.selection import select
+from raven.tables.catalogue import tables
+from raven.tables.columns import scalar_quantities
 
 BAKER = (
     "A baker fills 12 trays with 30 rolls each before dawn. She sells 95 rolls to the school and "
@@ -150,3 +153,15 @@ def test_lines_that_a_removal_brings_together_are_judged_again():
     Path("c.txt").write_text(f"first\n{halves[0]}\n{between}\n{halves[1]}\nlast\n")
     raven.clean("c.txt", "out", against=[" ".join([*halves, filler(4, 15)]), between])
     assert Path("out/c.txt").read_text() == "first\nlast\n"
+
+
+def test_without_the_option_nothing_shown_passes_for_a_test_of_contamination():
+    index = raven.build_index([{"text": BAKER}, {"text": RIVER}], "index", syntax=False)
+    Path("s.toml").write_text(
+        '[[test]]\nname = "t"\nkind = "threshold"\nmeasure = "contaminated"\nmax = 0\n'
+    )
+    for is_asked in (False, True):
+        result = raven.score([BAKER.upper(), RIVER], index, contamination=is_asked)
+        assert ("contamination" in tables(select(result))) == is_asked
+        assert ("Contaminated" in scalar_quantities(select(result))) == is_asked
+        assert ("without --contamination" in str(raven.check("s.toml", result))) != is_asked
