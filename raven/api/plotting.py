@@ -80,12 +80,14 @@ def write_report(
     groups: Sequence[str] = (),
     labels: Sequence[str] = (),
     compare: Sequence[str] = (),
+    show_secrets: bool = False,
     force: bool = False,
 ) -> Path:
     """Write the report, by default to reports/NAME.html, and return its path.
 
     See `raven.figures.select` for `groups`, `labels` and `compare`. Results of `raven.extract` may
     stand beside those of scoring: they get a section, to which those three do not apply.
+    Secrets are masked, unless `show_secrets` is true.
     """
     from raven.report.page import page
 
@@ -105,9 +107,8 @@ def write_report(
         path.parent, "report", origin(whole), force, _recognise, "a report of other results"
     )
     folder.check([path.name])
-    folder.write(
-        {path.name: page(selection, extraction=extraction).encode(errors="backslashreplace")}
-    )
+    text = page(selection, extraction=extraction, show_secrets=show_secrets)
+    folder.write({path.name: text.encode(errors="backslashreplace")})
     return path
 
 

@@ -102,6 +102,7 @@ def score(
     "write_report",
     _RESULTS,
     option("-o --output FILE", "By default, reports/NAME.html.", Path),
+    option("--show-secrets", "Do not mask keys, e-mail addresses and other secrets."),
     options.FORCE,
     groups=_GROUPS,
 )

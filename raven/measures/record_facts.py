@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 _READ_AT_ONCE = 1 << 20  # tokens
 _MOST_TURNS = 1000  # the boundaries of later ones count as tokens
-_QUOTED_WHOLE = 400  # tokens
+QUOTED_WHOLE = 400  # tokens
 _PASSAGES, _MARKS, _CONTEXT = 3, 24, 24  # of a longer record
 
 
@@ -86,14 +86,14 @@ def _windows(marks: np.ndarray, passages: np.ndarray, start: int, stop: int) -> 
         np.column_stack([marks[opens, 0], marks[np.roll(opens, -1), 1]]),
         passages[opens],
     )
-    if stop - start <= _QUOTED_WHOLE:
+    if stop - start <= QUOTED_WHOLE:
         return [[start, *marks.ravel().tolist(), stop]]
     passages = passages - passages[0]
     sizes = np.bincount(passages, marks[:, 1] - marks[:, 0])
     windows = []
     for passage in np.argsort(-sizes, kind="stable")[: min(_PASSAGES, np.count_nonzero(sizes))]:
         inner = marks[passages == passage][:_MARKS]
-        last = inner[0, 0] + _QUOTED_WHOLE
+        last = inner[0, 0] + QUOTED_WHOLE
         cuts = np.minimum(inner[inner[:, 0] < last], last).ravel().tolist()
         end = cuts[-1] if cuts[-1] == last else min(cuts[-1] + _CONTEXT, stop)
         windows.append([max(cuts[0] - _CONTEXT, start), *cuts, end])

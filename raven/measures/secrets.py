@@ -23,8 +23,7 @@ from raven.measures.analysis import (
 from raven.measures.canaries import Canaries
 from raven.measures.definition import Group, Place, Ratio, count_measure
 from raven.measures.sources import PLACE, place_columns
-from raven.secret_rules import RULES
-from raven.secrets import Secret, secrets_in, spellings
+from raven.secrets import Secret, secrets_in_each, spellings
 from raven.wording import counted
 
 if TYPE_CHECKING:
@@ -137,15 +136,7 @@ def _examine(canaries: Canaries | None, corpus: "Store", batch: Batch, threads: 
 
 def _candidates(texts: list[str], canaries: Canaries | None) -> list[tuple[int, Secret]]:
     """Each secret with the number of its text, in order. A canary is of no other kind."""
-    column = pa.array(texts, pa.large_string())
-    # One pass for all the hints sets most texts aside.
-    any_hint = "|".join(f"(?:{rule.hint})" for rule in RULES)
-    numbers = np.flatnonzero(np.asarray(pc.match_substring_regex(column, any_hint)))
-    hinted, rules = column.take(numbers), defaultdict(list)
-    for rule in RULES if len(numbers) else ():
-        for k in numbers[np.asarray(pc.match_substring_regex(hinted, rule.hint))].tolist():
-            rules[k].append(rule)
-    found = {(k, s.start, s.end): s for k in rules for s in secrets_in(texts[k], rules[k])}
+    found = {(k, s.start, s.end): s for k, some in secrets_in_each(texts).items() for s in some}
     for k, canary in canaries.find(texts) if canaries else ():
         found[k, canary.start, canary.end] = canary
     return [(place[0], found[place]) for place in sorted(found)]

@@ -63,6 +63,30 @@ def leaked_secrets(selection: Selection, places: Places) -> list[dict[str, Any]]
     return shown
 
 
+def known_secrets(
+    selection: Selection, places: Places
+) -> tuple[dict[int, list[tuple[int, int]]], list[str] | None]:
+    """The spans that scoring found in each shown sample, and what came out of any canaries."""
+    spans, canaries = defaultdict(list), set()
+    for results in selection.results:
+        found = [] if results.secrets is None else results.secrets.to_pylist()
+        canaries |= {row["text"] for row in found if row["kind"] == "canary"}
+        if "canaries" in results.signature:
+            table = results.read("samples", ["sample", "text", "canary_spans"])
+            for row in table.filter(pc.list_value_length(pc.field("canary_spans")) > 0).to_pylist():
+                found += [row | {"start": start, "end": end} for start, end in row["canary_spans"]]
+                canaries |= {row["text"][start:end] for start, end in row["canary_spans"]}
+        shown = {row: place for (s, row), place in places.items() if s.results is results}
+        for row in found:
+            if row["sample"] in shown:
+                spans[shown[row["sample"]]].append((row["start"], row["end"]))
+    return spans, sorted(canaries) if has_canaries(selection) else None
+
+
+def has_canaries(selection: Selection) -> bool:
+    return any("canaries" in results.signature for results in selection.results)
+
+
 def _of_group(rows: pa.Table, series: Series) -> pa.Table:
     return rows.filter(pc.field("group") == series.group["name"])
 

@@ -2,19 +2,23 @@
 
 import base64
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from dataclasses import dataclass
+from functools import partial
 from importlib.resources import files
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import jinja2
 
 from raven import __version__
 from raven.figures.catalogue import charts_of, render
 from raven.figures.output import origin
-from raven.index.store import Store
 from raven.measures.word_formation import CATEGORIES
 from raven.progress import progress_bar
 from raven.report.choosing import Chosen
+from raven.report.leaks import has_canaries
+from raven.report.masking import mask_passages
 from raven.report.payload import payload
 from raven.results.selection import Selection
 from raven.tables.catalogue import tables
@@ -23,6 +27,9 @@ from raven.tables.findings import findings
 from raven.tables.model import Number, Table
 from raven.tables.writers import html
 from raven.wording import counted
+
+if TYPE_CHECKING:
+    from raven.index.store import Store
 
 _FIGURE_INCHES = 3.2  # a third of the page on a desk, and all of it on a phone
 _BYTES = 14_000_000  # of figures, tables and samples, which keeps the page under 15 MB
@@ -39,36 +46,51 @@ class _Picture:
     svg: str  # base 64
 
 
-def page(selection: Selection, served: bool = False, extraction: Selection | None = None) -> str:
+def page(
+    selection: Selection,
+    served: bool = False,
+    extraction: Selection | None = None,
+    show_secrets: bool = False,
+) -> str:
     """The report. One that is `served` asks the server for sources; any other fetches nothing.
 
     The results of an `extraction` test get a section beside those of scoring, or a page alone.
     """
+    show_secrets |= served  # the page sends its text to be looked up, and gets the corpus's back
     stamp = origin(Selection(selection.results + (extraction.results if extraction else []), []))
-    if selection.command == "extract":
-        section, title = _extraction(selection), f"Extraction from {_subject(selection)}"
-        return _render(
-            "extraction-page.html",
-            [],
-            served=served,
-            origin=stamp,
-            title=title,
-            extraction=section,
-            alone=True,
-        )
-    pictures, all_tables = _pictures(selection), tables(selection).values()
-    taken = sum(len(picture.svg) for picture in pictures[:1] + pictures)
-    taken += sum(_CELL_BYTES + len(str(cell)) for t in all_tables for row in t.rows for cell in row)
-    data = payload(selection, max(_BYTES - taken, _BYTES // 10))
-    summaries = [results.summary for results in selection.results]
-    word_table = _word_table(selection)
-    return _render(
-        "page.html",
-        ["table.js", "notation.js", "leaks.js", "main.js"],
+    render_page = partial(
+        _render,
         served=served,
         origin=stamp,
+        show_secrets=show_secrets,
+        has_canaries=has_canaries(selection),
+    )
+    if selection.command == "extract":
+        return render_page(
+            "extraction-page.html",
+            [],
+            title=f"Extraction from {_subject(selection)}",
+            extraction=_extraction(selection, show_secrets),
+            alone=True,
+        )
+    all_tables = tables(selection).values()
+    cells = sum(_CELL_BYTES + len(str(cell)) for t in all_tables for row in t.rows for cell in row)
+    # Reading, searching and compressing the samples leave Python free to draw.
+    with ThreadPoolExecutor(1) as thread:
+        drawing = thread.submit(copy_context().run, _pictures, selection)
+
+        def bytes_left() -> int:
+            drawn = sum(len(picture.svg) for picture in drawing.result()[:1] + drawing.result())
+            return max(_BYTES - cells - drawn, _BYTES // 10)
+
+        data = payload(selection, show_secrets, bytes_left)
+    summaries = [results.summary for results in selection.results]
+    word_table = _word_table(selection)
+    return render_page(
+        "page.html",
+        ["table.js", "notation.js", "leaks.js", "main.js"],
         title=f"Novelty of {_subject(selection)}",
-        extraction=extraction and _extraction(extraction),
+        extraction=extraction and _extraction(extraction, show_secrets),
         alone=False,
         selection=selection,
         samples=sum(series.group["samples"] for series in selection.series),
@@ -78,7 +100,7 @@ def page(selection: Selection, served: bool = False, extraction: Selection | Non
         notes=dict.fromkeys(note for summary in summaries for note in summary["notes"]),
         leading_tables=[table for table in all_tables if table.name in _LEADING_TABLES],
         tables=[table for table in all_tables if table.name not in _LEADING_TABLES],
-        pictures=pictures,
+        pictures=drawing.result(),
         word_table=word_table,
         marks_words=bool(word_table.rows),
         data=data,
@@ -87,7 +109,7 @@ def page(selection: Selection, served: bool = False, extraction: Selection | Non
     )
 
 
-def trace_page(store: Store, most_characters: int, with_report: bool) -> str:
+def trace_page(store: "Store", most_characters: int, with_report: bool) -> str:
     """The page of `raven serve` on which a pasted text goes into the same reader."""
     return _render(
         "trace.html",
@@ -139,15 +161,18 @@ def _subject(selection: Selection) -> str:
     return ", ".join(names) if short else counted(len(models), "group")
 
 
-def _extraction(selection: Selection) -> dict[str, Any]:
+def _extraction(selection: Selection, show_secrets: bool) -> dict[str, Any]:
     found = ((series.label, memorised_passages(series)) for series in selection.one_a_model().drawn)
+    memorised = [(label, len(rows), rows[:_PASSAGES]) for label, rows in found if rows]
+    if not show_secrets:
+        mask_passages([row for _, _, rows in memorised for row in rows])
     notes = (note for results in selection.results for note in results.summary["notes"])
     return {
         "findings": extraction_findings(selection),
         "notes": dict.fromkeys(notes),
         "pictures": _pictures(selection),
         "tables": tables(selection).values(),
-        "memorised": [(label, len(rows), rows[:_PASSAGES]) for label, rows in found if rows],
+        "memorised": memorised,
         "signatures": selection.signatures,
     }
 

@@ -3,6 +3,7 @@
 import base64
 import gzip
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,7 +13,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from raven.report.choosing import TOKENS, Chosen, choose
-from raven.report.leaks import leaked_records, leaked_secrets
+from raven.report.leaks import known_secrets, leaked_records, leaked_secrets
+from raven.report.masking import mask_content
 from raven.results.folder import Results
 from raven.results.selection import Selection, Series
 from raven.syntax.settings import GENERALISATIONS, KINDS
@@ -33,11 +35,7 @@ class Payload:
     chosen: list[Chosen]
     records: str  # gzipped JSON in base 64
     tokens: str  # the same of int32 rows: gap before, characters, training match, context match
-    words: int
-    structures: int
-    leaked_records: int
-    leaked_secrets: int
-    has_strongest_copy: bool  # whether the sample that the findings name is on the page
+    filled: set[str]  # the keys of `records` that hold something, such as "secrets"
 
 
 @dataclass
@@ -49,23 +47,25 @@ class _Content:
     places: dict[tuple[Series, int], int] = field(default_factory=dict)  # by row of the results
 
 
-def payload(selection: Selection, most_bytes: int) -> Payload:
-    """Text that compresses badly, or has long tokens, gets less room until it fits."""
+def payload(selection: Selection, show_secrets: bool, most_bytes: Callable[[], int]) -> Payload:
+    """Text that compresses badly, or has long tokens, gets less room until it fits.
+
+    `most_bytes` is first asked once there is a draft, so that it can be worked out meanwhile.
+    """
     room = TOKENS
     while True:
-        made = _payload(selection, room)
+        made = _payload(selection, room, show_secrets)
         size = len(made.records) + len(made.tokens)
-        if size <= most_bytes or room < 1000:
+        if size <= most_bytes() or room < 1000:
             return made
         scored = sum(series.group["tokens"] for series in selection.series)
-        room = int(min(room, scored) * 0.9 * most_bytes / size)
+        room = int(min(room, scored) * 0.9 * most_bytes() / size)
 
 
-def _payload(selection: Selection, room: int) -> Payload:
+def _payload(selection: Selection, room: int, show_secrets: bool) -> Payload:
     chosen, content = choose(selection, room), _Content()
     for results in selection.results:
         _add(content, results, chosen, room)
-    strongest = _strongest_copy(selection, content)
     records: dict[str, Any] = {
         "unit": selection.unit,
         "groups": [
@@ -86,14 +86,19 @@ def _payload(selection: Selection, room: int) -> Payload:
         "structures": content.structures,
         "records": leaked_records(selection, content.places)[: max(room // _TOKENS_A_RECORD, 1)],
         "secrets": leaked_secrets(selection, content.places),
-        "strongest_copy": strongest,
+        "strongest_copy": _strongest_copy(selection, content),
     }
+    if not show_secrets:
+        mask_content(records, *known_secrets(selection, content.places))
+    for sample in content.samples:
+        for copy in sample["copies"]:  # the page draws these from the sample's own text
+            is_same = copy.get("source_text") == sample["text"][copy["start"] : copy["end"]]
+            if copy["kind"] == "near" or (is_same and copy["kind"] != "reworded"):
+                copy.pop("source_text", None)
     tokens = b"".join(rows.astype("<i4").tobytes() for rows in content.tokens)
     packed = _pack(orjson.dumps(records)), _pack(tokens)
-    leaks = len(records["records"]), len(records["secrets"])
-    return Payload(
-        chosen, *packed, len(content.words), len(content.structures), *leaks, bool(strongest)
-    )
+    filled = {name for name, value in records.items() if value}
+    return Payload(chosen, *packed, filled)
 
 
 def _strongest_copy(selection: Selection, content: _Content) -> dict[str, int] | None:

@@ -12,7 +12,7 @@ def test_a_record_shows_what_came_out_and_leads_to_its_sample(browser, tmp_path)
     ]
     index = raven.build_index(rows, tmp_path / "index", syntax=False)
     samples = [TEMPLATE, f"So: {TEMPLATE} {notes[2]}", "Ask u4@a.example."]
-    report = raven.write_report(raven.score(samples, index), output=tmp_path / "report.html")
+    report = raven.write_report(raven.score(samples, index), tmp_path / "r.html", show_secrets=True)
     with visit(browser, report.as_uri()) as page:
         assert joined(page, "#record-list .record") == rows[2]["text"]
         assert joined(page, "#record-list mark") == notes[2]
