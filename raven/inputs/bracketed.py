@@ -2,19 +2,16 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
-from raven.inputs import treebanks
+import numpy as np
+
+from raven.inputs import streams, treebanks
 from raven.inputs.options import MAX_NESTING
-from raven.inputs.reading import Reading
+from raven.inputs.reading import BadRow, Reading
 from raven.inputs.records import Document, Parse, Tree
-from raven.inputs.treebanks import BadLine, Sentence
+from raven.inputs.treebanks import Sentence
 
-_TREE_START = re.compile(r"\n(?=\()")
-# A tagged word, the opening of a phrase, its end, or anything else.
-_ITEM = re.compile(
-    r"\(\s*+([^\s()]++)\s++([^\s()]++)\s*+\)|(\()\s*+([^\s()]*+)|(\))|[^\s()]+", re.ASCII
-)
-_COMMENT = re.compile(r"^(?:#|\*x\*).*", re.MULTILINE)
 _FUNCTION_TAGS = re.compile(r"(?<=[^-])[-=].*")
 _WRAPPERS = ("", "ROOT", "TOP", "S1")
 _BRACKETS = {"-LRB-": "(", "-RRB-": ")", "-LSB-": "[", "-RSB-": "]", "-LCB-": "{", "-RCB-": "}"}
@@ -25,36 +22,38 @@ _UNWRITTEN_SPACE = re.compile(rf" (?:(?=[.,;:!?%)\]}}”nN'’])(?={_CLOSER})|(?
 
 
 def tree_documents(reading: Reading) -> Iterator[Document]:
-    return treebanks.documents(reading, _last_end, _entries, _annotated)
+    return treebanks.documents(reading, _last_end, _sentences)
 
 
 def _last_end(text: str) -> int:
-    """Where the last tree that opens a line starts."""
-    end = text.rfind("\n(")
-    if end < 0 or text.count("(", 0, end) == text.count(")", 0, end):
-        return end + 1
-    return len(text) - len(_entries(text)[-1])
+    from raven.inputs.treebank_scanner import last_tree_entry
+
+    return last_tree_entry(treebanks.byte_a_character(text))
 
 
-def _entries(text: str) -> list[str]:
-    """Cut before a bracket that opens a line, unless a tree is laid out without indenting."""
-    held: list[str] = []
-    entries, depth = [], 0
-    for stretch in _TREE_START.split(text):
-        if held and (depth <= 0 or stretch.startswith(("(ROOT", "(TOP", "( (", "(("))):
-            entries.append("\n".join(held))
-            held, depth = [], 0
-        held.append(stretch)
-        depth += stretch.count("(") - stretch.count(")")
-    return [*entries, "\n".join(held)]
+def _sentences(block: str, line: int, reading: Reading) -> Iterator[Sentence]:
+    from raven.inputs import treebank_scanner as scanner  # other formats need no numba
 
-
-def _annotated(line: int, entry: str) -> list[Sentence]:
-    sentences: list[Sentence] = []
-    for offset, parse in _parses(_COMMENT.sub("", entry)):
-        sentences.append((line + offset, _spaced(" ".join(parse.words)), parse, None))
-        parse.words = _spaced("\n".join(parse.words)).split("\n")
-    return sentences
+    content = block.encode(errors="surrogatepass")
+    outcomes, offsets, items, joined = scanner.scan_trees(np.frombuffer(content, np.uint8))
+    written = joined.tobytes().decode(errors="surrogatepass")
+    texts = iter(_spaced(written).split("\n"))
+    words = iter(_spaced(written.replace(" ", "\n")).split("\n") if reading.parses else ())
+    for kind, start, stop, offset in zip(*outcomes.T.tolist(), offsets.tolist(), strict=True):
+        if kind == scanner.TREE:
+            parse = _parse(content, items[start:stop].tolist(), words) if reading.parses else None
+            yield line + offset, next(texts), parse, None
+            continue
+        if kind == scanner.UNDECODABLE:
+            fault = streams.undecodable(reading)
+        elif kind == scanner.UNCLOSED:
+            fault = BadRow("this tree is never closed. Add the missing brackets.")
+        else:
+            is_deep = kind == scanner.TOO_DEEP
+            problem = f"is nested over {MAX_NESTING} levels" if is_deep else "is out of place"
+            item = content[start:stop].decode(errors="replace")[:40]
+            fault = BadRow(f"{item!r} {problem}. A tree is written (S (NP (DT The) (NN end))).")
+        yield line + offset, fault, None, None
 
 
 def _spaced(words: str) -> str:
@@ -66,37 +65,30 @@ def _spaced(words: str) -> str:
     return words
 
 
-def _parses(entry: str) -> Iterator[tuple[int, Parse]]:
-    """Each tree and the lines before it, without function tags, empty elements or a wrapper."""
-    stack: list[tuple[str, list[Tree | int]]] = []
-    parse, offset, counted = Parse([], []), 0, 0
-    for item in _ITEM.finditer(entry):
-        tag, word, opens, label, closes = item.groups()
-        if not stack:
-            offset, counted = offset + entry.count("\n", counted, item.start()), item.start()
-        if opens and len(stack) < MAX_NESTING:
-            stack.append((_FUNCTION_TAGS.sub("", label), []))
-        elif word and stack:
-            if tag != "-NONE-":
-                stack[-1][1].append(len(parse.words))
-                parse.words.append(word)
-                parse.tags.append(tag)
-        elif closes and stack:
-            label, children = stack.pop()
-            if stack and children:
-                stack[-1][1].append((label, tuple(children)))
-            elif children:
-                parse.tree = _unwrapped((label, tuple(children)))
-                yield offset, parse
-                parse = Parse([], [])
+def _parse(content: bytes, items: list[list[int]], words: Iterator[str]) -> Parse:
+    """A tree without function tags, empty phrases or a wrapper. It takes the next `words`."""
+    from raven.inputs.treebank_scanner import OPENS, WORD
+
+    parse = Parse([], [])
+    stack: list[tuple[str, list[Tree | int]]] = [("", [])]
+    for kind, start, stop in items:
+        if kind == WORD:
+            stack[-1][1].append(len(parse.words))
+            parse.words.append(next(words))
+            parse.tags.append(content[start:stop].decode())
+        elif kind == OPENS:
+            stack.append((_category(content[start:stop]), []))
         else:
-            problem = f"is nested over {MAX_NESTING} levels" if opens else "is out of place"
-            raise BadLine(
-                f"{item[0][:40]!r} {problem}. A tree is written (S (NP (DT The) (NN end))).",
-                entry.count("\n", 0, item.start()),
-            )
-    if stack:
-        raise BadLine("this tree is never closed. Add the missing brackets.", offset)
+            label, children = stack.pop()
+            if children:
+                stack[-1][1].append((label, tuple(children)))
+    parse.tree = _unwrapped(("", tuple(stack[0][1])))
+    return parse
+
+
+@lru_cache(4096)
+def _category(label: bytes) -> str:
+    return _FUNCTION_TAGS.sub("", label.decode())
 
 
 def _unwrapped(tree: Tree) -> Tree:

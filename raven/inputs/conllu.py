@@ -2,43 +2,52 @@
 
 import re
 from collections.abc import Iterator
-from functools import partial
 
-from raven.inputs import treebanks
-from raven.inputs.reading import Reading
+from raven.inputs import streams, treebanks
+from raven.inputs.reading import BadRow, Reading
 from raven.inputs.records import Document, Parse
-from raven.inputs.treebanks import BadLine, Sentence
+from raven.inputs.treebanks import Sentence
 
 _ID, _FORM, _UPOS, _XPOS, _HEAD, _RELATION, _MISC = 0, 1, 3, 4, 6, 7, 9
 _COLUMNS = 10
-_SENTENCE_END = re.compile(r"\n(?=[ \t]*+\n)")
-_TEXT = re.compile(r"# ?text ?= *+(.*)")
 _NEW_DOCUMENT = re.compile(r"# ?newdoc\b(?: id ?= ?(.*))?")
 _TOKEN_ID = re.compile(r"[0-9]{1,9}(?:([-.])([0-9]{1,9}))?")
 
 
+class _BadLine(BadRow):
+    """A fault in a sentence, after `offset` of its lines."""
+
+    def __init__(self, message: str, offset: int) -> None:
+        super().__init__(message)
+        self.offset = offset
+
+
 def conllu_documents(reading: Reading) -> Iterator[Document]:
-    read = partial(_sentence, reading.parses)
-    return treebanks.documents(
-        reading, lambda text: text.rfind("\n\n") + 1, _SENTENCE_END.split, read
-    )
+    return treebanks.documents(reading, lambda text: text.rfind("\n\n") + 1, _sentences)
 
 
-def _sentence(annotated: bool, line: int, entry: str) -> list[Sentence]:
-    first_word = entry.find("\n1\t")
-    written = _TEXT.search(entry)
-    text, parse = written[1].rstrip() if written else "", None
-    # For the text alone, it is enough that the rows are whole and belong to one sentence.
-    odd = entry.count("\t") % (_COLUMNS - 1) or entry.rfind("\n1\t") > first_word
-    if annotated or not text or odd:
-        spelled, parse = _annotation(entry)
-        text = text or spelled
-    opening = _NEW_DOCUMENT.search(entry, 0, first_word if first_word > 0 else len(entry))
-    if not text and not opening:
-        return []
-    if entry[0].isspace():
-        line += entry.count("\n", 0, len(entry) - len(entry.lstrip()))
-    return [(line, text, parse, (opening[1] or "").strip() if opening else None)]
+def _sentences(block: str, first: int, reading: Reading) -> Iterator[Sentence]:
+    from raven.inputs.treebank_scanner import outline_conllu  # other formats need no numba
+
+    is_spoilt = streams.UNDECODABLE in block
+    outline = outline_conllu(treebanks.byte_a_character(block))
+    for offset, start, stop, text_start, text_stop, new_document, is_regular in outline:
+        line = first + offset
+        if is_spoilt and (at := block.find(streams.UNDECODABLE, start, stop)) >= 0:
+            yield line + block.count("\n", start, at), streams.undecodable(reading), None, None
+            continue
+        text, parse, opens = block[text_start:text_stop].lstrip(" ").rstrip(), None, None
+        if reading.parses or not text or not is_regular:
+            try:
+                spelled, parse = _annotation(block[start:stop])
+            except _BadLine as fault:
+                yield line + fault.offset, fault, None, None
+                continue
+            text = text or spelled
+        if new_document >= 0 and (opening := _NEW_DOCUMENT.match(block, new_document)):
+            opens = (opening[1] or "").strip()
+        if text or opens is not None:
+            yield line, text, parse, opens
 
 
 def _annotation(entry: str) -> tuple[str, Parse | None]:
@@ -50,7 +59,7 @@ def _annotation(entry: str) -> tuple[str, Parse | None]:
             continue
         row = line.split("\t")
         if len(row) != _COLUMNS or not (token := _TOKEN_ID.fullmatch(row[_ID])):
-            raise BadLine(
+            raise _BadLine(
                 f"this is no CoNLL-U word, which has a number and {_COLUMNS - 1} more columns, "
                 f"separated by tabs; it has {len(row)} in all. Mend the line.",
                 offset,
@@ -63,7 +72,7 @@ def _annotation(entry: str) -> tuple[str, Parse | None]:
             covered = int(token[2])
             continue
         if int(row[_ID]) != len(rows) + 1:
-            raise BadLine(
+            raise _BadLine(
                 f"word {len(rows) + 1} of the sentence has the number {row[_ID]}. "
                 "Number each sentence from 1, and end it with a blank line.",
                 offset,
@@ -89,7 +98,7 @@ def _heads(written: list[str], offsets: list[int]) -> list[int]:
         path = set()
         while word not in rooted:
             if word in path or heads[word] >= len(heads):
-                raise BadLine(
+                raise _BadLine(
                     f"the head {written[word]!r} does not lead to the sentence's root. "
                     "Give another word's number, or 0 for the root.",
                     offsets[word],

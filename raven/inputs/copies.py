@@ -59,9 +59,9 @@ def _copies_among(
 
 def _marked_as_copies(files: list[SourceFile]) -> Iterator[list[SourceFile]]:
     """Groups of a file such as `a.jsonl`, and then the likes of `a (1).jsonl` and `old/a.jsonl`."""
-    folders = [file.name.split("/")[:-1] for file in files]
+    folders = [name.split("/") for name in {file.name.rpartition("/")[0] for file in files}]
     shared = takewhile(lambda names: len(set(names)) == 1, zip(*folders, strict=False))
-    above = sum(len(names[0]) + 1 for names in shared)  # a mark that all have tells nothing
+    above = len("/".join(names[0] for names in shared))  # a mark that all have tells nothing
     marked: dict[str, list[SourceFile]] = defaultdict(list)
     for file in files:
         name, marks = _COPY_MARK.subn("", file.name[above:])

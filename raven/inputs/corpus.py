@@ -48,7 +48,7 @@ def read_documents(
 ) -> Iterator[Document]:
     """Stream the documents that hold any text, long ones in pieces.
 
-    Without `parses`, CoNLL-U gives only its text, which is much quicker.
+    Without `parses`, a treebank gives only its text, which is much quicker.
     """
     part = source if isinstance(source, Part) else Part(source, source.size)
     tally = Tally() if tally is None else tally

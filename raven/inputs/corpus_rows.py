@@ -9,6 +9,8 @@ from functools import lru_cache, partial
 from itertools import chain
 from typing import Any, NamedTuple
 
+import orjson
+
 from raven.inputs import fields, streams
 from raven.inputs.fields import CHAT_FIELDS, FIELD_ROLES, TEXT_FIELDS, is_prose, no_text
 from raven.inputs.json_rows import refuse_deep
@@ -32,6 +34,7 @@ from raven.inputs.turns import (
     transcript_turns,
 )
 
+_SPACE, _BACKSLASH = b" \\"
 _ID_FIELDS = ("id", "url", "custom_id")
 # Such as `response_a` or `generation2`. Under these names, a text of one word is a reply too.
 _REPLY_FIELD = re.compile(rf"({'|'.join(fields.GENERATION_FIELDS)}|answers?)(_[a-z]|_?\d+)?", re.I)
@@ -179,9 +182,20 @@ def _leave_out(row: dict[str, Any], names: Iterable[str], tally: Tally, prefix: 
         elif kind is dict and not prefix:
             _leave_out(value, value, tally, f"{name}.")
         elif kind is dict or (kind is list and value and type(value[0]) not in (int, float)):
+            if not _may_hold_prose(value):
+                continue
             for path, text in fields.strings_in(value, prefix + name):
                 if is_prose(text):
                     tally.note_unread(path, len(text))
+
+
+def _may_hold_prose(value: Any) -> bool:
+    """Tags and scores are far quicker to write out than to walk through."""
+    try:
+        written = orjson.dumps(value)
+    except orjson.JSONEncodeError:
+        return True
+    return _SPACE in written or _BACKSLASH in written or not written.isascii()
 
 
 def _records(

@@ -95,7 +95,14 @@ def siblings(location: str) -> list[Entry]:
 
 def local_stamp(path: str) -> str:
     """A file's stamp as it is now, which is empty if the file is gone."""
-    return _local_entry(path, path).stamp
+    try:
+        return _stamp(os.stat(path))
+    except OSError:
+        return ""
+
+
+def _stamp(status: os.stat_result) -> str:
+    return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
 
 
 def _local_entry(name: str, path: str) -> Entry:
@@ -111,8 +118,7 @@ def _local_entry(name: str, path: str) -> Entry:
         return Entry(name, path, "folder", base)
     if not stat.S_ISREG(status.st_mode):
         return Entry(name, name, "stream", base)
-    stamp = f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
-    return Entry(name, path, "file", base, status.st_size, stamp)
+    return Entry(name, path, "file", base, status.st_size, _stamp(status))
 
 
 def _remote_entry(asked: str, system: Any, details: dict[str, Any]) -> Entry:

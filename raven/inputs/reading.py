@@ -102,7 +102,7 @@ class Reading:
     options: ReadOptions
     tally: Tally = field(default_factory=Tally)
     codec: TokenCodec | None = None
-    parses: bool = True  # False spares the CoNLL-U reader the annotation
+    parses: bool = True  # False spares the treebank readers the annotation
     # Given a table's column names, the ones worth loading. By default all are.
     columns: Callable[[Sequence[str]], Collection[str]] | None = None
     unit: str = "line"  # what the reader's numbers count

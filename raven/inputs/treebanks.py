@@ -1,7 +1,9 @@
 """What the treebank formats share: from sentences in a file to documents with parses."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from itertools import chain
+
+import numpy as np
 
 from raven.inputs import streams
 from raven.inputs.options import MAX_ROW_BYTES
@@ -15,12 +17,9 @@ _PIECE_CHARACTERS = 2000
 Sentence = tuple[int, str | BadRow, Parse | None, str | None]
 
 
-class BadLine(BadRow):
-    """A fault in an entry, after `offset` of its lines."""
-
-    def __init__(self, message: str, offset: int) -> None:
-        super().__init__(message)
-        self.offset = offset
+def byte_a_character(text: str) -> np.ndarray:
+    """The text for a kernel, with `?` for all beyond ASCII, so that offsets stay the same."""
+    return np.frombuffer(text.encode("ascii", "replace"), np.uint8)
 
 
 def _blocks(reading: Reading, last_end: Callable[[str], int]) -> Iterator[tuple[int, str]]:
@@ -41,35 +40,17 @@ def _blocks(reading: Reading, last_end: Callable[[str], int]) -> Iterator[tuple[
     yield line, text
 
 
-def _sentences(
-    line: int, entries: Iterable[str], read: Callable[[int, str], list[Sentence]], reading: Reading
-) -> Iterator[Sentence]:
-    """The sentences of consecutive entries, the first of which starts on `line`."""
-    for entry in entries:
-        if (at := entry.find(streams.UNDECODABLE)) >= 0:
-            yield line + entry.count("\n", 0, at), streams.undecodable(reading), None, None
-        else:
-            try:
-                yield from read(line, entry)
-            except BadLine as fault:
-                yield line + fault.offset, fault, None, None
-        line += entry.count("\n") + 1
-
-
 def documents(
     reading: Reading,
     last_end: Callable[[str], int],
-    entries: Callable[[str], list[str]],
-    read: Callable[[int, str], list[Sentence]],
+    read: Callable[[str, int, Reading], Iterator[Sentence]],
 ) -> Iterator[Document]:
     """Documents with one sentence on each line, in pieces that each record their line in the file.
 
-    `entries` cuts a block of the file at line breaks, and `read` gives an entry's sentences.
+    `read` gives the sentences of a block of the file, and is told the block's first line.
     """
-    found = chain.from_iterable(
-        _sentences(line, entries(block), read, reading)
-        for line, block in _blocks(reading, last_end)
-    )
+    blocks = _blocks(reading, last_end)
+    found = chain.from_iterable(read(block, line, reading) for line, block in blocks)
     file, apart = reading.file.name, reading.options.lines
     piece, name, after_gap = None, None, False
     for line, text, parse, opens in found:

@@ -2,6 +2,7 @@
 
 import random
 import re
+from itertools import accumulate, count
 
 import pytest
 
@@ -123,6 +124,35 @@ def test_the_quick_reading_of_trees_is_the_careful_one(tmp_path):
             for tally, parses in zip(tallies, (False, True), strict=True)
         )
         assert quick == careful and tallies[0] == tallies[1]
+
+
+def test_random_trees_are_read_as_nltk_reads_them(tmp_path, monkeypatch):
+    nltk = pytest.importorskip("nltk")
+    monkeypatch.setattr(streams, "small_text", lambda reading: None)
+    monkeypatch.setattr(treebanks, "_BLOCK_CHARACTERS", 100)
+    generator = random.Random(0)
+
+    def phrase(depth):
+        gap = generator.choice([" ", "\t", "\n", "\n  "])
+        if not depth:
+            return f"(NN{gap}{generator.choice(['tide', 'marée', '潮'])})"
+        children = [phrase(generator.randrange(depth)) for _ in range(generator.randint(1, 3))]
+        return f"({generator.choice(['NP', 'VP'])}{gap}{gap.join(children)})"
+
+    written = [phrase(4) for _ in range(200)]
+    found = pieces(write(tmp_path / "a.ptb", "\n".join(written)))
+    trees = list(map(nltk.Tree.fromstring, written))
+    assert joined(found) == ["\n".join(" ".join(tree.leaves()) for tree in trees)]
+
+    def shape(tree, numbers):
+        if tree.label() == "NN":
+            return next(numbers)
+        return tree.label(), tuple(shape(child, numbers) for child in tree)
+
+    assert [piece.parses[0].tree for piece in found] == [shape(t, count()) for t in trees]
+    assert [piece.line for piece in found] == list(
+        accumulate((text.count("\n") + 1 for text in written[:-1]), initial=1)
+    )
 
 
 def test_real_treebanks_agree_with_nltk_and_each_other(data):

@@ -47,7 +47,7 @@ class Addition:
         for file in self.files:
             if file.path not in self.fingerprints and _is_at_rest(file):
                 self.fingerprints[file.path] = _fingerprint(file)
-                if _opening(file) != _fingerprint(file):
+                if not _is_all_opening(file):
                     self.openings[file.path] = _opening(file)
 
     def contents(self) -> list[tuple[Any, ...]]:
@@ -121,7 +121,10 @@ def _source_file(data_files: list[Any], **fields: Any) -> SourceFile:
 
 
 def _local_stamp(file: SourceFile) -> str:
-    return "+".join(map(local_stamp, [file.path, *(path for path, _, _ in file.data_files)]))
+    stamp = local_stamp(file.path)
+    for path, _, _ in file.data_files:
+        stamp += "+" + local_stamp(path)
+    return stamp
 
 
 def _is_at_rest(file: SourceFile) -> bool:
@@ -149,8 +152,11 @@ def _fingerprint(file: SourceFile) -> str:
 @lru_cache(_REMEMBERED)
 def _opening(file: SourceFile) -> str:
     """A hash of how a local file's content starts, which is the same however it is packed."""
-    is_small = file.size <= _OPENING_BYTES and not (file.compression or file.data_files)
-    return _fingerprint(file) if is_small else _content_hash(file, _OPENING_BYTES)
+    return _fingerprint(file) if _is_all_opening(file) else _content_hash(file, _OPENING_BYTES)
+
+
+def _is_all_opening(file: SourceFile) -> bool:
+    return file.size <= _OPENING_BYTES and not (file.compression or file.data_files)
 
 
 def _content_hash(file: SourceFile, size: int) -> str:
