@@ -131,7 +131,7 @@ def _source(copy: Row) -> _Text:
     shared = [] if copy["kind"] in ("near", "reworded") else [(0, len(middle))]
     shared += [(each["source_start"], each["source_end"]) for each in copy.get("phrases", ())]
     came_out = _shifted(shared, len(before))
-    text = _Text(before + middle + after, [], came_out, copy.get("source_respaced", True))
+    text = _Text(before + middle + after, [], came_out, copy.get("source_respaced", False))
     return text.cut(bool(before), bool(after))
 
 

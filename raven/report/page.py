@@ -78,17 +78,16 @@ def page(
     # Reading, searching and compressing the samples leave Python free to draw.
     with ThreadPoolExecutor(1) as thread:
         drawing = thread.submit(copy_context().run, _pictures, selection)
-
-        def bytes_left() -> int:
-            drawn = sum(len(picture.svg) for picture in drawing.result()[:1] + drawing.result())
-            return max(_BYTES - cells - drawn, _BYTES // 10)
-
-        data = payload(selection, show_secrets, bytes_left)
+        data = payload(selection, max(_BYTES - cells, _BYTES // 10), show_secrets)
+    pictures = drawing.result()
+    drawn = sum(len(picture.svg) for picture in pictures[:1] + pictures)
+    if data.size > (room := max(_BYTES - cells - drawn, _BYTES // 10)):
+        data = payload(selection, room, show_secrets)
     summaries = [results.summary for results in selection.results]
     word_table = _word_table(selection)
     return render_page(
         "page.html",
-        ["table.js", "notation.js", "leaks.js", "main.js"],
+        ["table.js", "notation.js", "examples.js", "main.js"],
         title=f"Novelty of {_subject(selection)}",
         extraction=extraction and _extraction(extraction, show_secrets),
         alone=False,
@@ -100,7 +99,7 @@ def page(
         notes=dict.fromkeys(note for summary in summaries for note in summary["notes"]),
         leading_tables=[table for table in all_tables if table.name in _LEADING_TABLES],
         tables=[table for table in all_tables if table.name not in _LEADING_TABLES],
-        pictures=drawing.result(),
+        pictures=pictures,
         word_table=word_table,
         marks_words=bool(word_table.rows),
         data=data,

@@ -2,8 +2,8 @@
 
 import base64
 import gzip
+import re
 from collections import defaultdict
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -37,6 +37,10 @@ class Payload:
     tokens: str  # the same of int32 rows: gap before, characters, training match, context match
     filled: set[str]  # the keys of `records` that hold something, such as "secrets"
 
+    @property
+    def size(self) -> int:
+        return len(self.records) + len(self.tokens)
+
 
 @dataclass
 class _Content:
@@ -47,19 +51,15 @@ class _Content:
     places: dict[tuple[Series, int], int] = field(default_factory=dict)  # by row of the results
 
 
-def payload(selection: Selection, show_secrets: bool, most_bytes: Callable[[], int]) -> Payload:
-    """Text that compresses badly, or has long tokens, gets less room until it fits.
-
-    `most_bytes` is first asked once there is a draft, so that it can be worked out meanwhile.
-    """
+def payload(selection: Selection, most_bytes: int, show_secrets: bool = False) -> Payload:
+    """Text that compresses badly, or has long tokens, gets less room until it fits."""
     room = TOKENS
     while True:
         made = _payload(selection, room, show_secrets)
-        size = len(made.records) + len(made.tokens)
-        if size <= most_bytes() or room < 1000:
+        if made.size <= most_bytes or room < 1000:
             return made
         scored = sum(series.group["tokens"] for series in selection.series)
-        room = int(min(room, scored) * 0.9 * most_bytes() / size)
+        room = int(min(room, scored) * 0.9 * most_bytes / made.size)
 
 
 def _payload(selection: Selection, room: int, show_secrets: bool) -> Payload:
@@ -131,6 +131,9 @@ def _add(content: _Content, results: Results, chosen: list[Chosen], room: int) -
         content.places[chosen[group].series, row["sample"]] = len(content.samples)
         shown = tokens[: chosen[group].room]
         visible = [copy for copy in copies[row["sample"]] if copy["first_token"] < len(shown)]
+        for copy in visible:
+            if "source_before" in copy and "source_respaced" not in copy:
+                _space_quotation(copy, row["text"], results.summary["settings"]["unit"])
         content.samples.append(
             _sample(row, tokens, len(shown)) | {"group": group, "copies": visible}
         )
@@ -183,6 +186,19 @@ def _copies(results: Results, rows: np.ndarray, most: int) -> dict[int, list[dic
         for copy in table.drop_columns(["group", "id", "text"]).to_pylist():
             copies[copy.pop("sample")].append({k: v for k, v in copy.items() if v is not None})
     return copies
+
+
+def _space_quotation(copy: dict[str, Any], text: str, unit: str) -> None:
+    """Format 1 kept a source and the text on either side without the spaces between."""
+    before, after = copy["source_before"], copy.get("source_after", "")
+    if unit != "words":
+        has_gap = text[: copy["start"]][-1:].isspace()
+    else:
+        has_gap = not before.endswith(tuple("([{“"))
+        if after and not re.match(r"[.,;:!?)\]}”]|'[a-z]", after):
+            copy["source_after"] = " " + after
+    copy["source_before"] += " " if before and has_gap else ""
+    copy["source_respaced"] = True
 
 
 def _fairly(table: pa.Table, strata: list[str], most: int) -> pa.Table:

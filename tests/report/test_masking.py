@@ -6,8 +6,8 @@ import re
 import pytest
 
 import raven
-from raven.report import page
-from raven.report.masking import mask_passages
+from raven.report import page, payload
+from raven.report.masking import mask_content, mask_passages
 from tests.figures.made_up import words
 
 KEY, OTHER_KEY = "sk-Qx7mTz41LpWv90aa", "sk-Zz93kkPq17RdYu55"
@@ -94,3 +94,17 @@ def test_a_memorised_passage_is_masked_across_its_two_parts():
     passage = {"prompt": "Write to wilma.quar", "text": "rel@post.example today"}
     mask_passages([passage])
     assert passage == {"prompt": "Write to " + "•" * 10, "text": "•" * 16 + " today"}
+
+
+def test_a_quotation_of_format_1_is_spaced_and_then_masked():
+    copy = {"kind": "match", "start": 0, "end": 6, "source_text": "so far"}
+    copy |= {
+        "source_before": "To ann. lee @ post. example",
+        "source_after": "as 4111111111111111 ok",
+    }
+    payload._space_quotation(copy, "so far", "words")
+    sample = {"id": "1", "prompt": "", "text": "so far", "copies": [copy]}
+    lists = {name: [] for name in ("records", "structures", "words", "secrets")}
+    mask_content({"samples": [sample], **lists}, {}, None)
+    assert copy["source_before"] == "To " + "•" * 24 + " "
+    assert copy["source_after"] == " as " + "•" * 16 + " ok"

@@ -21,7 +21,7 @@ def no_pictures(monkeypatch):
 
 
 def samples_of(results, most_bytes=10**7):
-    data = payload.payload(select(results), False, lambda: most_bytes)
+    data = payload.payload(select(results), most_bytes)
     assert len(data.records) + len(data.tokens) <= most_bytes
     return json.loads(gzip.decompress(base64.b64decode(data.records)))["samples"]
 

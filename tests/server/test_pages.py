@@ -96,9 +96,12 @@ def test_printing_gives_the_sources_or_the_whole_open_document(page):
 
 
 def test_a_text_past_the_limit_is_refused_in_words(page):
+    paste(page, REPLY)
     page.fill("#paste [name=text]", "word " * 50_000)
     page.click("#paste button")
     assert "250,000 characters" in page.inner_text("#trace-status")
+    paste(page, REPLY)
+    assert page.is_hidden("#trace-status")
 
 
 def test_every_span_of_a_served_report_has_its_sources(browser, results):

@@ -17,9 +17,9 @@ const address = {
     return read();
   },
 
-  /** The present address with some keys changed. An empty value removes its key. */
-  link(changes) {
-    const entries = Object.entries({ ...this.state, section: null, ...changes });
+  /** An address, by default this one, with some keys changed. An empty value removes its key. */
+  link(changes, state = this.state) {
+    const entries = Object.entries({ ...state, section: null, ...changes });
     return `#${new URLSearchParams(entries.filter(([, value]) => value != null && value !== ""))}`;
   },
 

@@ -5,6 +5,12 @@ const number = (value) => (value == null ? "–" : value.toLocaleString("en-US")
 const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 const withModifier = (event) => event.altKey || event.ctrlKey || event.metaKey || event.shiftKey;
 
+/** As in the tables, rounding never turns a few into none, or most into all. */
+function percent(share) {
+  if (share > 0 && share < 0.0005) return "<0.1%";
+  return share >= 0.9995 && share < 1 ? ">99.9%" : `${(100 * share).toFixed(1)}%`;
+}
+
 /** An element, from "tag.class.class", its properties and its children. */
 function make(selector, properties = {}, ...children) {
   const [tag, ...classes] = selector.split(".");
@@ -12,6 +18,19 @@ function make(selector, properties = {}, ...children) {
   element.classList.add(...classes);
   element.append(...children.filter((child) => child != null && child !== false));
   return element;
+}
+
+const closeButton = (onclick) => make("button.close", { onclick, ariaLabel: "Close" }, "×");
+
+/** The properties of a link that calls `follow`, unless it is opened in another tab or window. */
+function linkTo(href, follow) {
+  const onclick = (event) => {
+    event.stopPropagation();
+    if (withModifier(event)) return;
+    event.preventDefault();
+    follow();
+  };
+  return { href, onclick };
 }
 
 /**
@@ -62,6 +81,8 @@ function excerpt(text, ranges, before, after = before) {
   const [start, end] = ranges[0] ?? [0, 0];
   let [from, to] = [Math.max(0, start - before), end + after];
   if (from > 0) from += text.slice(from - 1, start).search(/\s|^(?=\S*$)/); // at a word's start
+  // An emoji takes two units, and half of one is no character.
+  [from, to] = [from, to].map((edge) => (text.codePointAt(edge - 1) > 0xffff ? edge + 1 : edge));
   const inside = ranges.filter(([low]) => low < to).map(([low, high]) => [low - from, high - from]);
   return [
     from > 0 ? "…" : "",

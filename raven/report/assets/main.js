@@ -12,7 +12,7 @@ const [data, tokenRows] = await Promise.all([
   unpack("records").then((response) => response.json()),
   unpack("tokens").then(async (response) => new Int32Array(await response.arrayBuffer())),
 ]);
-const groupOf = (sample) => data.groups[sample.group];
+const groupOf = (row) => data.groups[row.group];
 const sampleOf = (row) => data.samples[row.sample];
 const hasCopy = (kind) => (sample) => sample.copies.some((copy) => copy.kind === kind);
 
@@ -32,7 +32,7 @@ for (const sample of data.samples) {
   sample.settings = group;
   sample.evidence = sample.copies.reduce((most, copy) => Math.max(most, copy.evidence ?? 0), 0);
   sample.rows = tokenRows.subarray(4 * offset, 4 * (offset += sample.shown));
-  sample.title = () => [
+  sample.title = [
     "Sample ",
     make("bdi", {}, sample.id),
     make("span.quiet", {}, " · ", make("bdi", {}, group.name)),
@@ -42,31 +42,12 @@ for (const sample of data.samples) {
 const unit = data.unit.slice(0, -1);
 const reader = new Reader(unit, "served" in document.body.dataset ? new ServedCorpus(unit) : null);
 
-function groupFilter(toSample) {
-  const options = data.groups.map(({ name }, k) => [
-    name,
-    name,
-    (row) => toSample(row).group === k,
-  ]);
-  return { key: "group", all: "All groups", options };
-}
-
-function groupColumn(toSample) {
-  const column = { title: "Group", style: "short", value: (row) => groupOf(toSample(row)).name };
-  return data.groups.length > 1 ? [column] : [];
-}
-
-function valueFilter(all, key, labels) {
-  const options = labels.map(([value, label]) => [value, label, (row) => row[key] === value]);
-  return { key, all, options };
-}
-
-/** A cell's text with the search's hits marked or, with no search, the word that it is about. */
-function marked(text, pattern, word = "") {
-  const hits = pattern ? hitsIn(text, pattern) : hitsIn(text, phrasePattern(word ?? "", true));
-  const shown = pattern ? hits : hits.filter((range) => text.slice(...range) === word).slice(0, 1);
-  return [make("div", { dir: "auto" }, ...withMarks(text, shown))];
-}
+const groupFilter = {
+  key: "group",
+  all: "All groups",
+  options: data.groups.map(({ name }, k) => [name, name, (row) => row.group === k]),
+};
+const groupColumn = data.groups[1] ? [column("Group", "short", (row) => groupOf(row).name)] : [];
 
 function opening(sample, pattern) {
   const text = samples.place === "prompts" && pattern ? sample.prompt : sample.text;
@@ -75,10 +56,7 @@ function opening(sample, pattern) {
 
 function copiedShare({ copied }) {
   if (copied == null) return ["–"];
-  return [
-    `${(100 * copied).toFixed(1)}%`,
-    make("span.meter", { style: `--share: ${100 * copied}%` }),
-  ];
+  return [percent(copied), make("span.meter", { style: `--share: ${100 * copied}%` })];
 }
 
 /** The changes to the address that open a sample, at a span of its characters if one is given. */
@@ -104,26 +82,19 @@ const samples = new List(byId("sample-list"), {
   order: (a, b) =>
     groupOf(a).baseline - groupOf(b).baseline || b.evidence - a.evidence || b.longest - a.longest,
   columns: [
-    ...groupColumn((sample) => sample),
-    { title: "Id", style: "short", value: (sample) => sample.id },
-    { title: "Text", style: "opening", value: (sample) => sample.text, show: opening },
-    { title: "Length", style: "number", value: (sample) => sample.length },
-    { title: "Longest copy", style: "number", value: (sample) => sample.longest },
-    { title: "Longest repeat", style: "number", value: (sample) => sample.repeat },
-    { title: "Copied", style: "number", value: (sample) => sample.copied, show: copiedShare },
+    ...groupColumn,
+    column("Id", "short", "id"),
+    column("Text", "opening", "text", opening),
+    column("Length", "number", "length"),
+    column("Longest copy", "number", "longest"),
+    column("Longest repeat", "number", "repeat"),
+    column("Copied", "number", "copied", copiedShare),
     ...(data.samples.some((sample) => sample.perplexity != null)
-      ? [
-          {
-            title: "Perplexity",
-            style: "number",
-            value: (sample) => sample.perplexity,
-            show: (sample) => [sample.perplexity?.toFixed(1) ?? "–"],
-          },
-        ]
+      ? [column("Perplexity", "number", "perplexity", (row) => [row.perplexity?.toFixed(1) ?? "–"])]
       : []),
   ],
   filters: [
-    groupFilter((sample) => sample),
+    groupFilter,
     {
       key: "with",
       all: "With or without copies",
@@ -148,92 +119,18 @@ const samples = new List(byId("sample-list"), {
     else byId("sample-title").scrollIntoView({ block: "nearest" });
   },
 });
-const openExample = (row) => jumpTo(sampleOf(row), row);
+const lists = exampleLists();
 
-function wordList() {
-  const categories = [...new Set(data.words.map((row) => row.category))].sort();
-  return new List(byId("word-list"), {
-    noun: "word",
-    rows: data.words,
-    columns: [
-      {
-        title: "Word",
-        style: "short",
-        value: (row) => row.word,
-        show: (row) => [make("span.novel", {}, row.word)],
-      },
-      { title: "Kind", style: "short", value: (row) => row.category },
-      { title: "Built on", style: "short", value: (row) => row.base },
-      { title: "Count", style: "number", value: (row) => row.count },
-      ...groupColumn(sampleOf),
-      {
-        title: "Context",
-        style: "prose",
-        value: (row) => row.context,
-        show: (row, pattern) => marked(row.context, pattern, row.word),
-      },
-    ],
-    filters: [
-      groupFilter(sampleOf),
-      valueFilter(
-        "All kinds",
-        "category",
-        categories.map((name) => [name, name]),
-      ),
-    ],
-    places: [["", "", (row) => [row.word, row.base, row.context]]],
-    open: openExample,
-  });
+/** `place` is a span of a sample, which the page may lack. */
+function openExample(place) {
+  if (sampleOf(place)) jumpTo(sampleOf(place), place);
 }
 
-function structureList() {
-  const isShown = ([name]) => data.structures.some((row) => row.generalisation === name);
-  const kind = (row) => data.generalisations[row.generalisation] ?? data.kinds[row.kind];
-  return new List(byId("structure-list"), {
-    noun: "structure",
-    rows: data.structures,
-    order: (a, b) => !a.generalisation - !b.generalisation,
-    columns: [
-      { title: "Kind", style: "name", value: kind },
-      {
-        title: "Structure",
-        style: "structure",
-        value: (row) => row.structure,
-        show: (row, pattern) => marked(row.structure, pattern),
-      },
-      ...groupColumn(sampleOf),
-      {
-        title: "Sentence",
-        style: "prose",
-        value: (row) => row.sentence,
-        show: (row, pattern) => marked(row.sentence, pattern, row.word),
-      },
-      {
-        title: "The word in training",
-        style: "prose",
-        value: (row) => (row.training_sentences ?? []).join(" | "),
-        show: (row, pattern) =>
-          marked((row.training_sentences ?? []).join(" | "), pattern, row.word),
-      },
-    ],
-    filters: [
-      groupFilter(sampleOf),
-      valueFilter("All kinds", "kind", Object.entries(data.kinds)),
-      valueFilter(
-        "Any use of a word",
-        "generalisation",
-        Object.entries(data.generalisations).filter(isShown),
-      ),
-    ],
-    places: [["", "", (row) => [row.structure, row.sentence]]],
-    open: openExample,
-  });
+/** A link to such a place. Its address has no search or filter, which might hide the sample. */
+function spanLink(place) {
+  const href = address.link({ span: spanKey(place) }, sampleOf(place).keys);
+  return linkTo(href, () => openExample(place));
 }
-
-const records = data.records.length ? recordList() : null;
-const secrets = data.secrets.length ? secretList() : null;
-const words = data.words.length ? wordList() : null;
-const structures = data.structures.length ? structureList() : null;
 
 function show(state) {
   samples.select(state);
@@ -245,11 +142,8 @@ function show(state) {
   reader.show(sample, sample === named ? state : {}, search[samples.place]);
   byId("previous-sample").ariaDisabled = String(!neighbour(-1));
   byId("next-sample").ariaDisabled = String(!neighbour(1));
-  records?.show(state);
-  secrets?.show(state);
-  words?.show(state);
-  structures?.show(state);
-  byId("symbols")?.replaceChildren(...symbolKey([...structures.lines.keys()]));
+  for (const list of Object.values(lists)) list.show(state);
+  byId("symbols")?.replaceChildren(...symbolKey([...lists.structure.lines.keys()]));
 }
 
 const neighbour = (step) => samples.found[samples.found.indexOf(reader.sample) + step];
@@ -284,28 +178,15 @@ for (const link of document.querySelectorAll("nav a[href^='#']")) {
   };
 }
 
-if (byId("strongest-copy")) {
-  const sample = sampleOf(data.strongest_copy);
-  byId("strongest-copy").href = address.link({
-    ...sample.keys,
-    span: spanKey(data.strongest_copy),
-  });
-  byId("strongest-copy").onclick = (event) => {
-    if (withModifier(event)) return;
-    event.preventDefault();
-    jumpTo(sample, data.strongest_copy);
-  };
-}
+if (byId("strongest-copy")) Object.assign(byId("strongest-copy"), spanLink(data.strongest_copy));
 
 /** Open the page at what its address is about. */
 function scrollToSubject(state) {
-  const chose = (list) => list && Object.keys(state).some((key) => key.startsWith(list.prefix));
+  const isUsed = ({ prefix }) => Object.keys(state).some((key) => key.startsWith(prefix));
+  const used = Object.values(lists).find(isUsed);
   if (state.section) byId(state.section)?.scrollIntoView();
   else if (state.sample && byId("no-such-sample").hidden) reader.reveal();
-  else if (chose(structures)) byId("structures").scrollIntoView();
-  else if (chose(records)) byId("leaked-records").scrollIntoView();
-  else if (chose(secrets)) byId("secrets").scrollIntoView();
-  else if (chose(words)) byId("words").scrollIntoView();
+  else if (used) used.root.closest("section").scrollIntoView();
   else if (Object.values(state).some(Boolean)) byId("samples").scrollIntoView();
 }
 

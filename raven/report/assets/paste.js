@@ -24,20 +24,9 @@ function tracedSample(text, prompt, trace) {
   // The tokens of Chinese or Thai are less than words.
   const unit = tokenizer === "words" && UNSPACED_LETTER.test(text) ? "token" : indexUnit;
   const longest = trace.match_lengths.reduce((a, b) => Math.max(a, b), 0);
-  const copied =
-    trace.copied_share == null ? "" : `${(100 * trace.copied_share).toFixed(1)}% copied · `;
-  const title = () => [`${copied}Longest match: ${counted(longest, unit)}`];
-  const sample = {
-    text,
-    prompt,
-    length,
-    shown: length,
-    rows,
-    settings,
-    unit,
-    title,
-    keys: {},
-  };
+  const copied = trace.copied_share == null ? "" : `${percent(trace.copied_share)} copied · `;
+  const title = [`${copied}Longest match: ${counted(longest, unit)}`];
+  const sample = { text, prompt, length, shown: length, rows, settings, unit, title, keys: {} };
   const tokens = new Tokens(sample);
   sample.copies = trace.spans.map(({ start, end, count, evidence }) => ({
     ...tokens.span(start, end),
@@ -64,19 +53,17 @@ async function show({ text = "", prompt = "" }) {
     tell(text && "Tracing…");
     if (!text) return;
     try {
-      asked.sample = tracedSample(
-        text,
-        prompt,
-        await ask("trace", { text, prompt, spans: LISTED_SPANS, sources: 0 }),
-      );
+      const trace = await ask("trace", { text, prompt, spans: LISTED_SPANS, sources: 0 });
+      asked.sample = tracedSample(text, prompt, trace);
     } catch (error) {
       if (asked === traced) tell(error.message);
       asked.text = null; // so that the same text can be tried again
     }
-    if (asked !== traced || !asked.sample) return;
-    tell("");
+    if (asked !== traced) return;
   }
-  reader.unit = traced.sample?.unit;
+  if (!traced.sample) return;
+  tell("");
+  reader.unit = traced.sample.unit;
   reader.show(traced.sample, address.state);
 }
 

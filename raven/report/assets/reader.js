@@ -72,7 +72,7 @@ class Reader {
     this.tokens = new Tokens(sample);
     this.findChanges();
     this.findHits();
-    byId("sample-title").replaceChildren(...sample.title());
+    byId("sample-title").replaceChildren(...sample.title);
     byId("edit-key").hidden = !this.edits.size;
     byId("shared-key").hidden = !this.shared.size;
     byId("sample").scrollTop = 0;
@@ -131,7 +131,7 @@ class Reader {
 
     const panel = byId("source");
     const focused = panel.contains(document.activeElement);
-    const close = make("button.close", { onclick: () => this.close(), ariaLabel: "Close" }, "×");
+    const close = closeButton(() => this.close());
     panel.classList.toggle("open", cards.length > 0);
     panel.replaceChildren(
       ...(cards.length ? [close, ...cards.map(([, card]) => card)] : this.overview()),
@@ -227,7 +227,7 @@ class Reader {
     if (copy.kind || (shade("training", copy.length) && (this.corpus || !changed)))
       cards.push([copy, this.card(copy)]);
     if (shade("context", repeat.length))
-      cards.push([repeat, repeatCard(repeat, sample, tokens, unit, sample.settings)]);
+      cards.push([repeat, repeatCard(repeat, sample, tokens, unit)]);
     cards.sort(([a], [b]) => b.length - a.length);
     if (changed) cards.unshift([changed, this.card(changed)]);
     return cards;
@@ -236,7 +236,7 @@ class Reader {
   card(copy) {
     const { tokens, unit, corpus } = this;
     if (copy.kind === "near") return nearCard(copy, tokens, unit);
-    if (copy.kind === "reworded") return rewordedCard(copy, tokens, unit);
+    if (copy.kind === "reworded") return rewordedCard(copy, unit);
     const passage = this.supercopyAround(copy);
     if (corpus) return corpus.card(copyTitle(copy, passage, unit), copy, tokens);
     return matchCard(copy, passage, tokens, unit, this.sample.settings.exact);
@@ -259,15 +259,10 @@ class Reader {
   overview() {
     const { sample, tokens, unit } = this;
     const hits = this.hits.slice(0, LISTED_HITS).map(([start, end]) => {
-      const [before, hit] = [
-        tokens.slice(Math.max(0, start - 30), start),
-        tokens.slice(start, end),
-      ];
-      const line = before + hit + tokens.slice(end, end + 80);
-      return this.jump(
-        { start, end },
-        ...excerpt(line, [[before.length, before.length + hit.length]], 20, 200),
-      );
+      const before = tokens.slice(Math.max(0, start - 30), start);
+      const hit = [before.length, before.length + tokens.slice(start, end).length];
+      const line = before + tokens.slice(start, end + 80);
+      return this.jump({ start, end }, ...excerpt(line, [hit], 20, 200));
     });
     const listed = sample.copies.filter(
       (copy) => copy.kind === "match" || !this.isListedAsMatch(copy),

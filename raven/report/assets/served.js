@@ -20,11 +20,9 @@ async function ask(route, body) {
 class SourceList {
   constructor(query, span, unit) {
     Object.assign(this, { query, span, unit, count: make("p.quiet"), list: make("ol.sources") });
-    const pages = make("p.pages");
+    const pages = (this.pages = make("p.pages", { hidden: true }));
     this.pager = new Pager(pages, SOURCES_A_PAGE, (page) => address.go({ sources: page + 1 }));
     this.element = make("div", {}, make("div.sources-head", {}, this.count, pages), this.list);
-    pages.hidden = true;
-    this.pages = pages;
   }
 
   async show(page) {
@@ -55,27 +53,10 @@ class SourceList {
 
   item(source, length) {
     const changes = { document: `${source.position}-${length}` };
-    const onclick = (event) => {
-      if (withModifier(event)) return;
-      event.preventDefault();
-      address.go(changes);
-    };
-    return make(
-      "li",
-      {},
-      make(
-        "a",
-        { href: address.link(changes), onclick, title: "Open the whole document" },
-        citation(source),
-      ),
-      make(
-        "blockquote",
-        { dir: "auto" },
-        source.before && `… ${source.before}`,
-        make("mark", {}, source.match),
-        source.after && `${source.after} …`,
-      ),
-    );
+    const link = linkTo(address.link(changes), () => address.go(changes));
+    const place = make("a", { ...link, title: "Open the whole document" }, citation(source));
+    const match = make("mark", {}, source.match);
+    return make("li", {}, place, quotation(source.before, match, source.after));
   }
 }
 
@@ -100,18 +81,9 @@ class DocumentView {
       return make("button", { onclick }, step < 0 ? "Earlier" : "Later");
     });
     this.pages = make("p.pages", {}, "A part of a long document", ...this.turns);
-    const close = make(
-      "button.close",
-      { onclick: () => this.dialog.close(), ariaLabel: "Close" },
-      "×",
-    );
-    this.dialog = make(
-      "dialog",
-      { id: "document" },
-      make("header", {}, close, this.title, this.respaced),
-      this.text,
-      this.pages,
-    );
+    const close = closeButton(() => this.dialog.close());
+    const header = make("header", {}, close, this.title, this.respaced);
+    this.dialog = make("dialog", { id: "document" }, header, this.text, this.pages);
     this.dialog.setAttribute("aria-labelledby", this.title.id);
     this.dialog.onclose = () => this.key && !this.dialog.open && address.go({ document: null });
     document.body.append(this.dialog);
@@ -153,11 +125,8 @@ class ServedCorpus {
     const from = Math.max(0, span.start - AROUND_A_SPAN);
     const end = Math.min(span.end, span.start + LONGEST_SPAN);
     const text = tokens.slice(from, end + AROUND_A_SPAN);
-    this.list = new SourceList(
-      { text, start: span.start - from, end: end - from },
-      span,
-      this.unit,
-    );
+    const query = { text, start: span.start - from, end: end - from };
+    this.list = new SourceList(query, span, this.unit);
     return card(title, this.list.element);
   }
 

@@ -18,30 +18,16 @@ function whereFrom(copy, ...more) {
     ["Document", copy.source_id],
     ["Turn", copy.source_role],
     ...more,
-    [
-      "Quotation",
-      (copy.source_respaced ?? copy.source_before != null) ? "respaced from tokens" : null,
-    ],
+    ["Quotation", copy.source_respaced ? "respaced from tokens" : null],
   ]);
 }
 
-/** The source with the corpus's text on either side, which older results kept without the spaces between. */
-function quotation(copy, tokens, unit, ...middle) {
-  const [before, after] = [copy.source_before ?? "", copy.source_after ?? ""];
-  const words = unit === "word";
-  const unspaced = copy.source_respaced == null;
-  const spaceBefore =
-    unspaced &&
-    (words ? !/[([{“]$/.test(before) : /\s/.test(tokens.slice(copy.start - 1, copy.start)));
-  const spaceAfter = unspaced && words && !/^([.,;:!?)\]}”]|'\p{Ll})/u.test(after);
-  return make(
-    "blockquote",
-    { dir: "auto" },
-    before && `… ${before}${spaceBefore ? " " : ""}`,
-    make(copy.kind === "reworded" ? "span" : "mark", {}, ...middle),
-    after && `${spaceAfter ? " " : ""}${after} …`,
-  );
-}
+/** A source, with the corpus's text on either side. */
+const quotation = (before, source, after) =>
+  make("blockquote", { dir: "auto" }, before && `… ${before}`, source, after && `${after} …`);
+
+const sourceOf = (copy, tag, ...parts) =>
+  quotation(copy.source_before, make(tag, {}, ...parts), copy.source_after);
 
 const copyTitle = (match, passage, unit) =>
   `${passage ? "Supercopy" : "Copy"} of ${counted(match.length, unit)}`;
@@ -69,7 +55,7 @@ function matchCard(match, passage, tokens, unit, exact) {
       ["Commonest part", passage?.max_count > (match.count ?? 0) ? times(passage.max_count) : null],
       ["Shown", several && match === passage ? "its longest match" : null],
     ),
-    quotation(match, tokens, unit, match.source_text ?? tokens.slice(match.start, match.end)),
+    sourceOf(match, "mark", match.source_text ?? tokens.slice(match.start, match.end)),
   );
 }
 
@@ -85,23 +71,17 @@ function nearCard(copy, tokens, unit) {
     done = edit.end;
   }
   parts.push(tokens.slice(done, copy.end));
-  const key = make(
-    "span",
-    {},
-    `${copy.edits.length}: `,
-    make("del", {}, "corpus"),
-    " ",
-    make("ins", {}, "sample"),
-  );
+  const sides = [make("del", {}, "corpus"), " ", make("ins", {}, "sample")];
+  const key = make("span", {}, `${copy.edits.length}: `, ...sides);
   return card(
     `Near copy of ${counted(copy.length, unit)}`,
     whereFrom(copy, ["Similarity", copy.similarity.toFixed(3)], ["Edits", key]),
-    quotation(copy, tokens, unit, ...parts),
+    sourceOf(copy, "mark", ...parts),
   );
 }
 
 /** The source of a reworded passage, with the phrases that the two share marked. */
-function rewordedCard(copy, tokens, unit) {
+function rewordedCard(copy, unit) {
   const source = Array.from(copy.source_text);
   const slice = (start, end) => source.slice(start, end).join("");
   const parts = [];
@@ -119,15 +99,15 @@ function rewordedCard(copy, tokens, unit) {
   return card(
     `Reworded passage of ${counted(copy.length, unit)}`,
     whereFrom(copy, ["Shared phrases", number(copy.phrases.length)]),
-    quotation(copy, tokens, unit, ...parts),
+    sourceOf(copy, "span", ...parts),
   );
 }
 
 /** A repeat of the context, with its first occurrence where the page has that text. */
-function repeatCard(match, sample, tokens, unit, settings) {
+function repeatCard(match, sample, tokens, unit) {
   const earlier = tokens.slice(0, tokens.ends[match.first_token + match.length - 2]);
   const before = [sample.prompt, earlier].join(unit !== "subword" && sample.prompt ? " " : "");
-  const found = firstOccurrence(before, tokens.slice(match.start, match.end), settings);
+  const found = firstOccurrence(before, tokens.slice(match.start, match.end), sample.settings);
   const place = !found
     ? "the prompt or the sample"
     : found[0] < sample.prompt.length

@@ -1,11 +1,26 @@
 const ROWS_A_PAGE = 8;
 const collator = new Intl.Collator("en", { numeric: true });
 
+/** A cell's text with the search's hits marked or, with no search, the word that it is about. */
+function marked(text, pattern, word) {
+  const hits = hitsIn(text, pattern ?? phrasePattern(word ?? "", true));
+  const shown = pattern ? hits : hits.filter((range) => text.slice(...range) === word).slice(0, 1);
+  return [make("div", { dir: "auto" }, ...withMarks(text, shown))];
+}
+
+/** `field` is a row's key, or a function of the row. `show(row, pattern)` fills a cell. */
+function column(title, style, field, show) {
+  const value = typeof field === "function" ? field : (row) => row[field];
+  if (style === "prose") show ??= (row, pattern) => marked(value(row), pattern, row.word);
+  show ??= (row) => [style === "number" ? number(value(row)) : value(row)];
+  return { title, style, value, show };
+}
+
 /**
  * A list that can be searched, filtered, sorted and paged. It draws only the rows in view.
  *
  * prefix: starts each of the list's keys in the address
- * columns: {title, style, value(row), show(row, pattern)}; `show` is optional
+ * columns: each made by `column`
  * filters: {key, all, options: [[value, label, test(row)]]}, one menu each
  * places: [[value, label, texts(row)]], where a search can look; the first is the default
  * open(row, event): called for a click and for Enter
@@ -15,7 +30,7 @@ const collator = new Intl.Collator("en", { numeric: true });
 class List {
   constructor(root, options) {
     const { noun, rows, columns, filters, places, order = () => 0 } = options;
-    Object.assign(this, { prefix: `${noun}-`, clears: {}, lines: new Map() }, options);
+    Object.assign(this, { prefix: `${noun}-`, clears: {}, lines: new Map(), root }, options);
     this.rows = [...rows].sort(order);
     const hint = `Search the ${noun}s`;
     this.search = make("input", { type: "search", placeholder: hint, ariaLabel: hint });
@@ -147,13 +162,8 @@ class List {
 
   line(row) {
     const cells = this.columns.map(({ title, style, value, show }) => {
-      const plain = () => (style === "number" ? number(value(row)) : value(row));
-      const content = show ? show(row, this.pattern) : [plain()];
-      const cell = make(
-        `td.${style}`,
-        style === "short" ? { title: value(row) ?? "" } : {},
-        ...content,
-      );
+      const cell = make(`td.${style}`, {}, ...show(row, this.pattern));
+      if (style === "short") cell.title = value(row) ?? "";
       cell.dataset.label = title;
       return cell;
     });
@@ -165,12 +175,11 @@ class List {
   /** Every key that is not named here stays the browser's. */
   press(event, row) {
     const at = this.found.indexOf(row);
-    const to = { ArrowUp: at - 1, ArrowDown: at + 1, Home: 0, End: this.found.length - 1 }[
-      event.key
-    ];
-    if (withModifier(event) || (to === undefined && event.key !== "Enter")) return;
+    const moves = { ArrowUp: at - 1, ArrowDown: at + 1, Home: 0, End: this.found.length - 1 };
+    const [to, opens] = [moves[event.key], event.key === "Enter" && !event.target.href];
+    if (withModifier(event) || (to === undefined && !opens)) return;
     event.preventDefault();
-    if (event.key === "Enter") return this.open(row, event);
+    if (opens) return this.open(row, event);
     const next = this.found[to];
     if (!next) return;
     if (this.step) this.step(next, event);
