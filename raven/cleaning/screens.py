@@ -6,7 +6,7 @@ Running text has no rows, so there the lines that hold the item or the leak are 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import groupby
+from itertools import accumulate, groupby
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -25,6 +25,7 @@ from raven.text.tokens import Tokenizer
 from raven.workers import batched, on_threads
 
 _LINE_BITS = 40  # of a place; the rest number its file
+_LINE_MASK = (1 << _LINE_BITS) - 1
 _DOCUMENT_OVERHEAD = 50  # in characters
 
 
@@ -42,52 +43,79 @@ class Screen(Protocol):
         """The documents are those of whole records. A removal may come twice."""
 
 
+class _Stretch(NamedTuple):
+    """A batch of documents as bare words, each placed on its line."""
+
+    documents: list[Document]
+    places: np.ndarray  # of the documents
+    fresh: np.ndarray  # their words
+    words: np.ndarray  # the same, after the end of the previous batch if its record goes on
+
+
 @dataclass(frozen=True)
 class ItemScreen:
     items: Items
 
     def removals(self, documents: Iterable[Document], threads: int) -> Iterator[Removal]:
-        files: dict[str, int] = {}
+        stretches = on_threads(lambda each: _bare(*each), _placed(documents), threads)
+        searched = on_threads(self._searched, accumulate(stretches, self._continued), threads)
         earlier, removed = np.zeros(0, BARE), np.zeros(0, np.int64)
-
-        def placed() -> Iterator[tuple[list[Document], np.ndarray, np.ndarray]]:
-            last = None
-            for batch in batched(documents, _size, PIECE_CHARACTERS):
-                places, opens = [], []
-                for document in batch:
-                    number = files.setdefault(document.file, len(files))
-                    places.append(number << _LINE_BITS | document.line)
-                    record = document.file if document.running_lines else _record(document)
-                    opens.append(record != last)
-                    last = record
-                yield batch, np.array(places), np.array(opens)
-
-        for batch, places, words in on_threads(lambda each: _bare(*each), placed(), threads):
-            words = self.items.continued(earlier, words)
+        for stretch, copies in searched:
+            words = stretch.words
+            if len(removed):  # the threads searched the text as it was before that
+                words = _without_lines(self.items.continued(earlier, stretch.fresh), removed)
+                if not np.array_equal(words["place"], stretch.words["place"]):
+                    _, copies = self._searched(stretch._replace(words=words))
             while True:
-                if len(removed):
-                    words = _without_lines(words, removed)
-                copies = self.items.copies_in(words)
-                if batch[-1].unfinished:  # these may go on in the next piece, and are found there
-                    copies = copies[copies["stop"] < len(words) - 3 * GAP]
-                firsts, lasts = words["place"][copies["start"]], words["place"][copies["stop"] - 1]
-                owners = np.maximum(np.searchsorted(places, firsts, side="right") - 1, 0)
                 lines: list[int] = []
-                columns = (owners, firsts, lasts, copies["item"], copies["share"])
-                for owner, first, last, item, share in zip(
-                    *(c.tolist() for c in columns), strict=True
-                ):
-                    document, mask = batch[owner], (1 << _LINE_BITS) - 1
-                    yield Removal(
-                        document.file, first & mask, last & mask, document.id, item, share
-                    )
+                for document, first, last, item, share in _located(copies, words, stretch):
+                    numbers = first & _LINE_MASK, last & _LINE_MASK
+                    yield Removal(document.file, *numbers, document.id, item, share)
                     if document.running_lines:
                         lines += range(first, last + 1)
-                # The lines on either side of a removal come together, and may then hold an item.
                 if not lines:
                     break
+                # The lines on either side of a removal come together, and may then hold an item.
                 removed = np.append(removed, lines)
-            earlier, removed = words, removed[removed >= words["place"][:1].min(initial=places[-1])]
+                words = _without_lines(words, removed)
+                _, copies = self._searched(stretch._replace(words=words))
+            opening = stretch.words["place"][:1].min(initial=stretch.places[-1])
+            earlier, removed = words, removed[removed >= opening]
+
+    def _continued(self, earlier: _Stretch, stretch: _Stretch) -> _Stretch:
+        return stretch._replace(words=self.items.continued(earlier.words, stretch.fresh))
+
+    def _searched(self, stretch: _Stretch) -> tuple[_Stretch, np.ndarray]:
+        copies = self.items.copies_in(stretch.words)
+        if stretch.documents[-1].unfinished:  # those near its end are found with the next piece
+            copies = copies[copies["stop"] < len(stretch.words) - 3 * GAP]
+        return stretch, copies
+
+
+def _placed(
+    documents: Iterable[Document],
+) -> Iterator[tuple[list[Document], np.ndarray, np.ndarray]]:
+    """Batches, with the place of each document and whether it opens a record."""
+    files: dict[str, int] = {}
+    last = None
+    for batch in batched(documents, _size, PIECE_CHARACTERS):
+        places, opens = [], []
+        for document in batch:
+            places.append(files.setdefault(document.file, len(files)) << _LINE_BITS | document.line)
+            record = document.file if document.running_lines else _record(document)
+            opens.append(record != last)
+            last = record
+        yield batch, np.array(places), np.array(opens)
+
+
+def _located(
+    copies: np.ndarray, words: np.ndarray, stretch: _Stretch
+) -> Iterator[tuple[Document, int, int, int, float]]:
+    """Each copy's document, first and last place, item and share."""
+    firsts, lasts = words["place"][copies["start"]], words["place"][copies["stop"] - 1]
+    owners = np.maximum(np.searchsorted(stretch.places, firsts, side="right") - 1, 0)
+    columns = (column.tolist() for column in (firsts, lasts, copies["item"], copies["share"]))
+    return zip(map(stretch.documents.__getitem__, owners), *columns, strict=True)
 
 
 def _without_lines(words: np.ndarray, places: np.ndarray) -> np.ndarray:
@@ -107,10 +135,7 @@ def _record(document: Document) -> tuple[str, int, str | None]:
     return document.file, document.line, document.id
 
 
-def _bare(
-    batch: list[Document], places: np.ndarray, opens: np.ndarray
-) -> tuple[list[Document], np.ndarray, np.ndarray]:
-    """The batch, its documents' places, and its bare words, each placed on its line."""
+def _bare(batch: list[Document], places: np.ndarray, opens: np.ndarray) -> _Stretch:
     is_running = np.array([document.running_lines for document in batch])
     texts = [document.text for document in batch]
     tokens = create_tokenizer("words").encode(texts, lines=bool(is_running.any()))
@@ -122,7 +147,8 @@ def _bare(
         lines += np.where(np.repeat(is_running, lengths), below, 0)
     words = bare_words(tokens, lines, starts[opens])
     # A piece fills its batch, so only the first document can be the rest of another.
-    return batch, places, words[1:] if batch[0].continues and not opens[0] else words
+    words = words[1:] if batch[0].continues and not opens[0] else words
+    return _Stretch(batch, places, words, words)
 
 
 @dataclass(frozen=True)

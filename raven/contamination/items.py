@@ -63,7 +63,7 @@ class Items:
             texts.bounds,
             needs.astype(np.int64),
             2 * np.diff(texts.bounds) + 2 * search.GAP,
-            Lookup.of(hashes[counts], phrases),
+            search.phrase_lookup(hashes[counts], phrases),
             Lookup.of(search.pair_hashes(words)[quotes[:, 3]], quotes),
         )
         too_short = ~np.isin(np.arange(texts.count), np.append(phrases[:, 0], quotes[:, 0]))

@@ -4,17 +4,20 @@ from typing import NamedTuple
 
 import numpy as np
 
+from raven.arrays import offsets_of
 from raven.contamination.bare import NUMBER, OPENS_RECORD, QUESTION
 from raven.index.hashing import BASE
-from raven.jit import kernel, lean_kernel, shift_right
+from raven.jit import kernel, lean_kernel, prefetch, shift_right, signed
 from raven.text.worth import WORD
 
 _PHRASE = 4 * WORD
 _NUMBER_IN_A_PHRASE = WORD // 2  # it matches any other, and "3 years older than" is no evidence
 # Words between two phrases of one copy. Beyond it, a phrase counts but does not widen the copy.
 GAP = 12
-_FILTER_BITS = 24
-_NEVER = -(1 << 40)
+_FILTER_BITS, _BUCKET_BITS = 24, 18
+_BUCKETS = 1 << _BUCKET_BITS
+_NEVER = -1
+_AHEAD = 6  # hits
 _Copy = tuple[int, int, int, int]
 
 
@@ -22,6 +25,7 @@ class Lookup(NamedTuple):
     """Values by hash. Most hashes that it lacks are turned away by one bit."""
 
     bits: np.ndarray
+    buckets: np.ndarray  # the first row for each value of a hash's top bits, and then the end
     hashes: np.ndarray  # sorted
     values: np.ndarray
 
@@ -30,7 +34,9 @@ class Lookup(NamedTuple):
         flags = np.zeros(1 << _FILTER_BITS, bool)
         flags[hashes.astype(np.uint64) >> np.uint64(64 - _FILTER_BITS)] = True
         order = np.argsort(hashes, kind="stable")
-        return cls(np.packbits(flags, bitorder="little"), hashes[order], values[order])
+        sizes = np.bincount((hashes >> 64 - _BUCKET_BITS) + _BUCKETS // 2, minlength=_BUCKETS)
+        bits, buckets = np.packbits(flags, bitorder="little"), offsets_of(sizes).astype(np.int32)
+        return cls(bits, buckets, hashes[order], values[order])
 
 
 class Wanted(NamedTuple):
@@ -41,7 +47,7 @@ class Wanted(NamedTuple):
     bounds: np.ndarray  # item k is words[bounds[k]:bounds[k + 1]]
     needs: np.ndarray  # the weight that a record must hold of each item
     windows: np.ndarray  # within this many words
-    phrases: Lookup  # rows of (item, start, stop)
+    phrases: Lookup  # rows of (item, start, stop, rows left of this phrase in this item)
     quotes: Lookup  # spans that suffice verbatim: rows of (item, start, stop, hashed word)
 
 
@@ -75,13 +81,24 @@ def phrase_hashes(words: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return hash_runs(keys, np.where(keys == NUMBER, _NUMBER_IN_A_PHRASE, words["worth"]), _PHRASE)
 
 
+def phrase_lookup(hashes: np.ndarray, phrases: np.ndarray) -> Lookup:
+    """`Wanted.phrases`, from rows of (item, start, stop) in the order of the items."""
+    bits, buckets, hashes, phrases = Lookup.of(hashes, phrases.astype(np.int32))
+    is_last = np.ones(len(hashes), bool)
+    is_last[:-1] = (np.diff(hashes) != 0) | (np.diff(phrases[:, 0]) != 0)
+    stops = np.flatnonzero(is_last) + 1
+    left = stops.repeat(np.diff(stops, prepend=0)) - np.arange(len(hashes))
+    return Lookup(bits, buckets, hashes, np.column_stack([phrases, left.astype(np.int32)]))
+
+
 @lean_kernel
 def _first(lookup: Lookup, value: int) -> int:
     """The first row with this hash, or the number of rows."""
     bit = shift_right(value, 64 - _FILTER_BITS)
     if not lookup.bits[bit >> 3] >> (bit & 7) & 1:
         return len(lookup.hashes)
-    low, high = 0, len(lookup.hashes)
+    bucket = (value >> 64 - _BUCKET_BITS) + _BUCKETS // 2
+    low, high = signed(lookup.buckets[bucket]), signed(lookup.buckets[bucket + 1])
     while low < high:
         middle = (low + high) >> 1
         if lookup.hashes[middle] < value:
@@ -124,27 +141,52 @@ def find_quotes(wanted: Wanted, words: np.ndarray, pairs: np.ndarray) -> list[_C
 
 
 @kernel
+def _hits(lookup: Lookup, hashes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The places of the hashes that it has, and their first rows. Zeros pad both, to look ahead."""
+    places, rows = np.zeros((2, len(hashes) + 2 * _AHEAD), np.int32)
+    count = 0
+    for at in range(len(hashes)):
+        row = _first(lookup, hashes[at])
+        if _has(lookup, row, hashes[at]):
+            places[count], rows[count] = at, row
+            count += 1
+    return places[: count + 2 * _AHEAD], rows[: count + 2 * _AHEAD]
+
+
+@kernel
 def find_phrases(wanted: Wanted, words: np.ndarray, hashes: np.ndarray) -> list[_Copy]:
     """(item, start, stop, weight) wherever phrases within one window cover enough of an item."""
     found, phrases, items = [], wanted.phrases, len(wanted.needs)
-    seen = np.full(len(wanted.words), _NEVER)  # where a phrase last covered each item's word
-    credited = np.full(len(phrases.hashes), _NEVER)  # where each phrase last ended
+    seen = np.full(len(wanted.words), _NEVER, np.int32)  # where a phrase last covered each word
+    credited = np.full(len(phrases.hashes), _NEVER, np.int32)  # where each phrase last ended
     latest = np.full(items, _NEVER)  # where any of an item's phrases last ended
     at_most = np.zeros(items, np.int64)  # of its weight that the window holds
     floors = np.zeros(items, np.int64)  # where its last copy stopped
-    record = 0
-    for at in range(len(words)):
-        if words[at].mark == OPENS_RECORD:
-            record = at
-        row = _first(phrases, hashes[at])
+    places, rows = _hits(phrases, hashes)
+    values = phrases.values.reshape(-1)
+    record = passed = 0
+    for hit in range(len(places) - 2 * _AHEAD):
+        # With many items, most of the time would go to cache misses.
+        far, near = rows[hit + 2 * _AHEAD], phrases.values[rows[hit + _AHEAD], 1]
+        prefetch(values, 4 * far)
+        prefetch(credited, far)
+        prefetch(phrases.hashes, far)
+        prefetch(seen, near)
+        prefetch(wanted.weights, near)
+        at, row = places[hit], rows[hit]
+        while passed <= at:
+            if words[passed].mark == OPENS_RECORD:
+                record = passed
+            passed += 1
         while _has(phrases, row, hashes[at]):
             item, chosen = phrases.values[row, 0], row
             floor = max(record, floors[item], at + 1 - wanted.windows[item])
             # A phrase that the item repeats must be repeated to count again.
-            while _has(phrases, row, hashes[at]) and phrases.values[row, 0] == item:
-                if credited[chosen] >= floor and credited[row] < credited[chosen]:
-                    chosen = row
-                row += 1
+            repeat, row = row + 1, row + phrases.values[row, 3]
+            while repeat < row and credited[chosen] >= floor:
+                if credited[repeat] < credited[chosen]:
+                    chosen = repeat
+                repeat += 1
             if at < floors[item]:
                 continue
             first, stop, credited[chosen] = phrases.values[chosen, 1], phrases.values[chosen, 2], at
