@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+_WORTH_PACKING = 400  # rows
+
 
 class Runs(NamedTuple):
     """Stretches `[start:stop]` of some array, such as runs of tokens."""
@@ -32,13 +34,16 @@ def offsets_of(lengths: np.ndarray) -> np.ndarray:
 def spread(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     """`arange(start, start + length)` for each pair, end to end."""
     offsets = offsets_of(lengths)
-    return np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths)
+    places = np.arange(offsets[-1])
+    places += np.repeat(starts - offsets[:-1], lengths)
+    return places
 
 
 def covered_by(starts: np.ndarray, stops: np.ndarray, size: int) -> np.ndarray:
     """Which of `size` places lie in some of the ranges."""
-    edges = np.bincount(starts, minlength=size + 1) - np.bincount(stops, minlength=size + 1)
-    return np.cumsum(edges[:-1]) > 0
+    edges = np.bincount(starts, minlength=size + 1)
+    np.subtract.at(edges, stops, 1)
+    return np.cumsum(edges, out=edges)[:-1] > 0
 
 
 def slices(size: int, step: int) -> list[slice]:
@@ -58,12 +63,33 @@ def compacted(values: np.ndarray, bound: int) -> tuple[np.ndarray, np.ndarray]:
     used = np.flatnonzero(seen)
     numbers = np.empty(bound, np.int32)
     numbers[used] = np.arange(len(used))
-    return used, numbers[values]
+    return used, numbers.take(values)
+
+
+def order_by(*keys: np.ndarray) -> np.ndarray:
+    """The stable order of rows by the first key, then the next: `np.lexsort`, but faster.
+
+    Keys and row numbers are packed into integers, which numpy sorts with vector instructions.
+    """
+    if (size := len(keys[0])) < _WORTH_PACKING:
+        return np.lexsort(keys[::-1])
+    order, bits = np.arange(size), (row_bits := size.bit_length())
+    packed, mask = order.copy(), (1 << row_bits) - 1
+    for key in reversed(keys):
+        if key.dtype.kind != "i" or int(key.max()) - int(key.min()) >> 63 - row_bits:
+            key = np.unique(key, return_inverse=True)[1]
+        key = key.astype(np.int64) - key.min()
+        width = int(key.max()).bit_length()
+        if bits + width > 63:  # sort by the keys so far, and go on from that order
+            order, packed, bits = order[np.sort(packed) & mask], np.arange(size), row_bits
+        packed |= key[order] << bits
+        bits += width
+    return order[np.sort(packed) & mask]
 
 
 def best_of_each(merit: np.ndarray, owners: np.ndarray, most: np.ndarray | int) -> np.ndarray:
     """The numbers, in order, of the rows that are among their owner's `most` best."""
-    order = np.lexsort((-merit, owners))
+    order = order_by(owners, -merit)
     rank = np.empty_like(order)
     rank[order] = np.arange(len(order)) - np.searchsorted(owners[order], owners[order])
     return np.flatnonzero(rank < most)

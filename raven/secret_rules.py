@@ -153,6 +153,9 @@ _KEY_NAMES = "key|token|secret|password|passwd|passphrase|pwd|bearer"
 _PHONE_NAMES = "phone|telephone|tel|mobile|cell|fax|call"
 _LINKS = r"(?:\W{1,3}(?:number|num|no|id|is|me|us|at|on))*[\s:=#.\"']{1,4}"
 
+# No pattern reaches across this, so a long text can be searched in the pieces between.
+NEVER_SPANNED = " the "
+
 # Of candidates that overlap, the earlier rule's stands.
 RULES = (
     Rule(

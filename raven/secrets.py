@@ -5,11 +5,17 @@ from collections.abc import Iterable, Sequence
 from functools import cache, partial
 from typing import NamedTuple
 
-from raven.secret_rules import RULES, Rule
+from raven.secret_rules import NEVER_SPANNED, RULES, Rule
 
 MASK = "•"
 _CUE_REACH = 40  # characters before a candidate
 _ADDED_SPACE = re.compile(r"(?<=[@._+:=/-]) | (?=[@._+:=/-])")
+
+# Two passes set most text aside. One pattern for all the hints would outgrow RE2's automaton.
+_ANY_HINT = [
+    "|".join(f"(?:{rule.hint})" for rule in RULES if rule.hint.startswith("(?i)") == ignores_case)
+    for ignores_case in (False, True)
+]
 
 
 class Secret(NamedTuple):
@@ -19,17 +25,21 @@ class Secret(NamedTuple):
     value: str  # the same however the secret is spelled
 
 
-def secrets_in(text: str, rules: Iterable[Rule] = RULES) -> list[Secret]:
+def secrets_in(text: str) -> list[Secret]:
     """In the text's order. No two overlap."""
-    found, taken = [], bytearray(len(text))
+    return _found(text, 0, len(text), RULES)
+
+
+def _found(text: str, first: int, stop: int, rules: Iterable[Rule]) -> list[Secret]:
+    found, taken = [], bytearray(stop - first)
     for rule in rules:
-        for match in _compiled(rule.pattern).finditer(text):
+        for match in _compiled(rule.pattern).finditer(text, first, stop):
             start, end = match.span(match.lastindex or 0)
-            if taken.find(1, start, end) >= 0:
+            if taken.find(1, start - first, end - first) >= 0:
                 continue
             if value := rule.validate(text[start:end], text[max(start - _CUE_REACH, 0) : start]):
                 found.append(Secret(start, end, rule.kind, value))
-                taken[start:end] = b"\1" * (end - start)
+                taken[start - first : end - first] = b"\1" * (end - start)
     return sorted(found)
 
 
@@ -39,18 +49,25 @@ _compiled = cache(partial(re.compile, flags=re.ASCII))
 
 def secrets_in_each(texts: Sequence[str]) -> dict[int, list[Secret]]:
     """By the number of their text. For many texts, this is far quicker than `secrets_in`."""
+    import numpy as np
     import pyarrow as pa
     import pyarrow.compute as pc
 
-    column = pa.array(texts, pa.large_string())
-    # One pass for all the hints sets most texts aside.
-    any_hint = "|".join(f"(?:{rule.hint})" for rule in RULES)
-    numbers = pc.indices_nonzero(pc.match_substring_regex(column, any_hint))
+    pieces = pc.split_pattern(pa.array(texts, pa.large_string()), NEVER_SPANNED)
+    column, firsts = pieces.flatten(), pieces.offsets.to_numpy()
+    numbers = pc.indices_nonzero(pc.or_(*(pc.match_substring_regex(column, h) for h in _ANY_HINT)))
     hinted, rules = column.take(numbers), dict[int, list[Rule]]()
     for rule in RULES if len(numbers) else ():
         for number in numbers.filter(pc.match_substring_regex(hinted, rule.hint)).to_pylist():
             rules.setdefault(number, []).append(rule)
-    return {number: secrets_in(texts[number], rules[number]) for number in rules}
+    edges = np.append(0, np.cumsum(pc.utf8_length(column).to_numpy() + len(NEVER_SPANNED)))
+    found: dict[int, list[Secret]] = {}
+    for piece in sorted(rules):
+        owner = int(firsts.searchsorted(piece, "right")) - 1
+        start, stop = (edges[piece : piece + 2] - edges[firsts[owner]]).tolist()
+        some = _found(texts[owner], start, stop - len(NEVER_SPANNED), rules[piece])
+        found.setdefault(owner, []).extend(some)
+    return found
 
 
 def respaced_secrets(texts: Sequence[str]) -> dict[int, list[tuple[int, int]]]:

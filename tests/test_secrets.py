@@ -1,11 +1,10 @@
+import random
 import re
 
-import pyarrow as pa
-import pyarrow.compute as pc
 import pytest
 
-from raven.secret_rules import RULES
-from raven.secrets import masked, secrets_in
+from raven.secret_rules import NEVER_SPANNED
+from raven.secrets import masked, secrets_in, secrets_in_each
 
 # The secret stands between the bars.
 SECRETS = {
@@ -78,13 +77,22 @@ HARMLESS = [
 def test_each_kind_is_found_whole_and_masked(kind, marked):
     before, secret, after = marked.split("|")
     text = before + secret + after
-    # Scoring tries only the rules whose hints a text has.
-    hinted = [r for r in RULES if pc.match_substring_regex(pa.array([text]), r.hint)[0].as_py()]
-    for rules in (RULES, hinted):
-        assert [(s.kind, text[s.start : s.end]) for s in secrets_in(text, rules)] == [
-            (kind, secret)
-        ]
+    assert [(s.kind, text[s.start : s.end]) for s in secrets_in(text)] == [(kind, secret)]
+    assert secrets_in_each([text]) == {0: secrets_in(text)}
     assert masked(text) == before + re.sub(".", "•", secret) + after
+
+
+def test_searching_in_pieces_finds_what_searching_the_whole_does():
+    draw = random.Random(0)
+    lines = [marked.replace("|", "") for kind in SECRETS for marked in SECRETS[kind]]
+    texts = []
+    for line in lines:
+        for cut in range(len(line) + 1):
+            gap = NEVER_SPANNED if draw.random() < 0.8 else NEVER_SPANNED * 2
+            texts.append(f"é the {line[:cut].rstrip()}{gap}{line[cut:].lstrip()}")
+    found = secrets_in_each(texts)
+    assert [found.get(number, []) for number in range(len(texts))] == list(map(secrets_in, texts))
+    assert sum(map(len, found.values())) > len(lines)
 
 
 @pytest.mark.parametrize("text", HARMLESS)

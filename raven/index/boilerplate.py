@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from raven.arrays import Runs, covered_by, offsets_of, slices_at, spread
+from raven.arrays import Runs, covered_by, offsets_of, order_by, slices_at, spread
 from raven.index.hashing import run_hashes
 from raven.index.store import Store
 from raven.text.tokens import BOUNDARY, Tokens
@@ -125,7 +125,7 @@ def _attribute(store: Store, tokens: Tokens, ngrams: Runs, fewest: int) -> Attri
         unsettled = np.concatenate(left)
 
     owners, positions = np.concatenate(found, axis=1)
-    order = np.argsort(owners, kind="stable")
+    order = order_by(owners)
     which, rows = _joined(numbers, owners[order])
     return Attribution(verdicts[numbers], which, positions[order][rows])
 
@@ -234,7 +234,7 @@ def _in_many_lines(
 
 def _distinct_rows(keys: np.ndarray, values: np.ndarray) -> np.ndarray:
     """The numbers of one row for each distinct pair, sorted by key and value."""
-    order = np.lexsort((values, keys))
+    order = order_by(keys, values)
     is_new = np.ones(len(order), bool)
     is_new[1:] = (np.diff(keys[order]) != 0) | (np.diff(values[order]) != 0)
     return order[is_new]

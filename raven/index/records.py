@@ -115,14 +115,15 @@ class Records:
         return starts, stops
 
     def hashes(self, positions: np.ndarray) -> np.ndarray:
-        starts, stops = self.extents(positions)
-        hashes = np.zeros(len(starts), np.int64)
-        for pieces, _, here, count in self._openings_before(starts):
+        hashes, is_outer = np.zeros(len(positions), np.int64), np.zeros(len(positions), bool)
+        for pieces, _, here, count in self._openings_before(positions):
             hashes[here] = pieces.hashes[count if pieces.continues else count - 1]
-        crosses = self._shard_of(starts) != self._shard_of(stops - 1)
-        if crosses.any():
+            is_outer[here] = (count == 0) | (count == len(pieces.openings))
+        if len(outer := np.flatnonzero(is_outer)):
+            starts, stops = self.extents(positions[outer])
+            crosses = self._shard_of(starts) != self._shard_of(stops - 1)
             known_starts, known_hashes = self._crossing
-            hashes[crosses] = known_hashes[np.searchsorted(known_starts, starts[crosses])]
+            hashes[outer[crosses]] = known_hashes[np.searchsorted(known_starts, starts[crosses])]
         return hashes
 
     def copies(self, hashes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

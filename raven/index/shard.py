@@ -29,6 +29,7 @@ PLACES = pa.schema(
 # A shard's symbol is a token's place in its vocabulary, plus one: 0 ends the text.
 BOUNDARY_SYMBOL = 1
 _PLACES_PER_GROUP = 1 << 14
+_GROUPS_KEPT = 16  # unpacked, at some 2 MB each
 # Matching one token for so many of a shard's touches all its pages, and repays making them huge.
 _TOKENS_A_MATCHED = 1 << 9
 
@@ -37,14 +38,15 @@ class Shard:
     """Answers the questions of a `Store` for its stretch alone, with positions from 0."""
 
     def __init__(
-        self, arrays: dict[str, np.ndarray], keeps_vocabulary: bool, advice: tuple[int, ...]
+        self, arrays: dict[str, np.ndarray], keeps_tables: bool, advice: tuple[int, ...]
     ) -> None:
         """advice: for the system, once the shard is searched in bulk."""
         psi = Psi(*(arrays[name] for name in Psi._fields))
         self.suffixes = Suffixes(psi, Marks(*(arrays[name] for name in Marks._fields)))
         self.size = int(psi.buckets[-1]) - 1
-        self.arrays, self._keeps_vocabulary, self._advice = arrays, keeps_vocabulary, advice
+        self.arrays, self._keeps_tables, self._advice = arrays, keeps_tables, advice
         self._vocabulary: Vocabulary | None = None
+        self._place_groups: dict[int, pa.Table] = {}
         self._queried: dict[int, np.ndarray] = {}  # queries' vocabularies as symbols, by their id
 
     def vocabulary(self) -> pa.Array:
@@ -55,7 +57,7 @@ class Shard:
         if (vocabulary := self._vocabulary) is None:
             table = _open_table(self.arrays["vocabulary"]).read(use_threads=False)
             vocabulary = Vocabulary(table["token"].combine_chunks())
-            self._vocabulary = vocabulary if self._keeps_vocabulary else None
+            self._vocabulary = vocabulary if self._keeps_tables else None
         return vocabulary
 
     def symbols(self, tokens: Tokens) -> np.ndarray:
@@ -128,11 +130,19 @@ class Shard:
         return np.concatenate([[0], starts.to_numpy(), [self.size]]).astype(np.int32)
 
     def sources(self, positions: np.ndarray) -> pa.Table:
-        groups = np.unique(np.searchsorted(self.arrays["groups"], positions, side="right") - 1)
-        file = _open_table(self.arrays["places"])
-        rows = file.read_row_groups(groups.tolist(), use_threads=False).cast(PLACES)
-        found = np.searchsorted(rows["start"].to_numpy(), positions, side="right") - 1
-        return rows.drop_columns("start").take(found)
+        groups = np.searchsorted(self.arrays["groups"], positions, side="right") - 1
+        rows = [self._place_group(group) for group in np.unique(groups).tolist()]
+        starts = np.concatenate([table["start"].to_numpy() for table in rows])
+        found = np.searchsorted(starts, positions, side="right") - 1
+        return pa.concat_tables(rows).drop_columns("start").take(found)
+
+    def _place_group(self, group: int) -> pa.Table:
+        if (rows := self._place_groups.get(group)) is None:
+            rows = _open_table(self.arrays["places"]).read_row_group(group, use_threads=False)
+            rows = rows.cast(PLACES)
+            if self._keeps_tables and len(self._place_groups) < _GROUPS_KEPT:
+                self._place_groups[group] = rows
+        return rows
 
 
 def followers_in(

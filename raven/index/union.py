@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import numpy as np
 import pyarrow as pa
 
-from raven.arrays import first_of_each, offsets_of, spread
+from raven.arrays import first_of_each, offsets_of, order_by, spread
 from raven.errors import RavenError
 from raven.index.hashing import Digest
 from raven.index.shard import PLACES, Shard, merge_vocabularies
@@ -115,9 +115,11 @@ class Concatenation(Store):
         starts = np.clip(np.asarray(starts, np.int64), 0, self.size)
         stops = np.clip(stops, starts, self.size)
         bounds = offsets_of(stops - starts + 1)
-        texts, targets = [], []
-        for part, offset, which, firsts, ends in self._overlaps(starts, stops):
+        texts, targets, overlaps = [], [], list(self._overlaps(starts, stops))
+        for part, offset, which, firsts, ends in overlaps:
             texts.append(part.read(firsts, ends))
+            if len(overlaps) == 1 and len(which) == len(starts):
+                return texts[0]
             targets.append(
                 spread(bounds[which] + 1 + offset + firsts - starts[which], ends - firsts)
             )
@@ -150,7 +152,7 @@ class Concatenation(Store):
         lows = np.searchsorted(edges[1:-1], starts[ranges], side="right")
         sizes = np.searchsorted(edges[1:-1], stops[ranges]) + 1 - lows
         reached = spread(lows, sizes)
-        ranges = ranges.repeat(sizes)[np.argsort(reached, kind="stable")]
+        ranges = ranges.repeat(sizes)[order_by(reached)]
         bounds = offsets_of(np.bincount(reached))
         for number in np.flatnonzero(np.diff(bounds)).tolist():
             part, offset = parts[number], int(edges[number])

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pyarrow as pa
 
-from raven.arrays import Runs, best_of_each
+from raven.arrays import Runs, best_of_each, order_by
 from raven.measures.analysis import (
     KEYS,
     Analysis,
@@ -75,7 +75,7 @@ def supercopies(matches: MatchLengths, length: int) -> tuple[Runs, Runs]:
     starts = np.minimum.accumulate(long.starts[::-1])[::-1]
     opens = starts >= np.append(0, long.stops[:-1])
     closes = np.roll(opens, -1)
-    longest_first = np.lexsort((-long.lengths, np.cumsum(opens)))
+    longest_first = order_by(np.cumsum(opens), -long.lengths)
     return Runs(starts[opens], long.stops[closes]), long.take(longest_first[opens])
 
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pyarrow as pa
 
-from raven.arrays import Runs, covered_by, offsets_of, spread
+from raven.arrays import Runs, covered_by, offsets_of, order_by, spread
 from raven.measures.analysis import Batch
 from raven.measures.evidence import is_word
 from raven.text.tokens import BOUNDARY
@@ -44,7 +44,7 @@ def credit(corpus: "Store", batch: Batch, threads: int) -> None:
         corpus, positions[exact], lengths[exact]
     )
     credited &= ~boilerplate[entries]
-    is_worded = is_word(batch.tokens.vocabulary)[batch.tokens.ids]
+    is_worded = is_word(batch.tokens.vocabulary).take(batch.tokens.ids)
     worths = np.where(is_worded, batch.by_entry(worths), 0)
     positions = spread(positions, lengths)[credited]
     holders = np.bincount(entries, minlength=size)
@@ -55,7 +55,7 @@ def _joined(
     starts: np.ndarray, stops: np.ndarray, positions: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """From n-grams and their positions, the runs that overlap in sample and corpus alike."""
-    order = np.argsort(positions - starts, kind="stable")
+    order = order_by(positions - starts)
     starts, stops, positions = starts[order], stops[order], positions[order]
     opens = np.ones(len(starts), bool)
     opens[1:] = (np.diff(positions - starts) != 0) | (starts[1:] >= stops[:-1])
@@ -81,9 +81,12 @@ def _spans(
     holders: np.ndarray,
 ) -> pa.Table:
     """From pairs of an entry and a position, the runs of them that lie in one line each."""
-    line_starts = corpus.lines(positions)[0]
     opens = np.ones(len(entries), bool)
-    opens[1:] = (np.diff(entries) != 1) | (np.diff(positions) != 1) | (np.diff(line_starts) != 0)
+    opens[1:] = (np.diff(entries) != 1) | (np.diff(positions) != 1)
+    runs = Runs(np.flatnonzero(opens), np.flatnonzero(np.roll(opens, -1)) + 1)
+    runs = runs.take(corpus.lines(positions[runs.starts])[1] <= positions[runs.stops - 1])
+    crossing = spread(runs.starts, runs.lengths)
+    opens[crossing] |= corpus.lines(positions[crossing])[0] == positions[crossing]
     closes, positions = np.roll(opens, -1), positions[opens]
     firsts, lasts = (np.searchsorted(batch.entries, entries[edge]) for edge in (opens, closes))
     starts, stops = corpus.records(positions)
@@ -110,7 +113,7 @@ def _spans(
         "part_size": sizes,
         "is_in_reach": _is_in_reach(batch, entries[closes], part_starts, part_stops),
     }
-    return pa.table(columns).take(np.argsort(firsts, kind="stable"))
+    return pa.table(columns).take(order_by(firsts))
 
 
 def _parts(corpus: "Store", positions: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from raven.arrays import best_of_each
+from raven.arrays import best_of_each, order_by
 from raven.measures.analysis import KEYS, Analysis, Batch, Run, ScoredSamples, table_of
 from raven.measures.crediting import credit
 from raven.measures.definition import Group, Measure, Place, Ratio, count_measure
@@ -128,7 +128,7 @@ class ReproducedRecords(Analysis):
             "is_reproduced": drawn.is_reproduced,
             "excerpts": record_excerpts(corpus, drawn.stretches, quoted, starts, stops),
         }
-        order = np.lexsort((starts, -shares, -drawn.tokens, drawn.owners))
+        order = order_by(drawn.owners, -drawn.tokens, -shares, starts)
         self._records = table_of(RECORDS, columns, len(order)).take(order)
         self._owners = drawn.owners
         return {"records": self._records, "record_spans": spans.select(SPANS.names)}
@@ -157,7 +157,7 @@ class ReproducedRecords(Analysis):
         lengths, merit = self.run.corpus.records(starts)[1] - starts, np.zeros(len(starts))
         np.maximum.at(merit, record, drawn.is_reproduced + drawn.tokens / lengths[record])
         budget = max(_FEWEST_COUNTED, self._tokens // _SAMPLE_TOKENS_A_COUNTED)
-        order = np.argsort(-merit, kind="stable")
+        order = order_by(-merit)
         order = order[lengths[order] <= budget]
         some, sizes = order[np.cumsum(lengths[order]) <= budget], np.full(len(starts), -1)
         stops = (starts + lengths)[some]

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from raven.arrays import offsets_of
+from raven.arrays import offsets_of, order_by
 from raven.text.worth import WORD
 
 # Punctuation counts for nothing in these two.
@@ -49,7 +49,7 @@ def drawn_records(spans: pa.Table, owners: np.ndarray) -> Drawn:
     record, offset = spans["record"].to_numpy(), spans["offset"].to_numpy()
     worths = spans["worths"].combine_chunks()
     edges, worth = offsets_of(worths.value_lengths().to_numpy()), worths.flatten().to_numpy()
-    order = np.lexsort((offset, record, owners))
+    order = order_by(owners, record, offset)
     opens = _changes(owners[order]) | _changes(record[order])
     rows, size = np.cumsum(opens) - 1, int(opens.sum())
     samples = np.bincount(rows[_firsts(rows, spans["sample"].to_numpy()[order])], minlength=size)
@@ -69,7 +69,7 @@ def drawn_records(spans: pa.Table, owners: np.ndarray) -> Drawn:
 
     is_enough = np.bincount(passages, words)[passages] >= PASSAGE_WORDS * WORD
     parts = spans["part"].to_numpy()[order]
-    by_part = np.lexsort((parts, rows))
+    by_part = order_by(rows, parts)
     part = np.empty_like(by_part)
     part[by_part] = np.cumsum(_changes(rows[by_part]) | _changes(parts[by_part])) - 1
     part_sizes = spans["part_distinctive"].fill_null(np.iinfo(np.int32).max).to_numpy()[order]
@@ -80,7 +80,7 @@ def drawn_records(spans: pa.Table, owners: np.ndarray) -> Drawn:
     sample, start = (spans[name].to_numpy()[order[firsts]] for name in ("sample", "start"))
     reproduced = rows[firsts][_firsts(rows[firsts], sample << 32 | start)]
 
-    largest_first = np.lexsort((-np.bincount(passages, tokens)[passages], ~is_enough, rows))
+    largest_first = order_by(rows, ~is_enough, -np.bincount(passages, tokens)[passages])
     return Drawn(
         row_owners,
         order[largest_first[_changes(rows[largest_first])]],
@@ -99,5 +99,5 @@ def _changes(values: np.ndarray) -> np.ndarray:
 
 def _firsts(keys: np.ndarray, values: np.ndarray) -> np.ndarray:
     """The number of one row for each distinct pair."""
-    order = np.lexsort((values, keys))
+    order = order_by(keys, values)
     return order[_changes(keys[order]) | _changes(values[order])]

@@ -85,11 +85,12 @@ def novel_words(
     assert tokens.starts is not None and tokens.ends is not None
     lettered, is_part = _matching(tokens, r"\p{L}"), _matching(tokens, r"^[\p{L}\p{N}]")
     if index.settings.name == "words" and (scripts := scripts_of(tokens.vocabulary)) is not None:
-        is_spaced = (scripts < 0)[tokens.ids]  # a character of Thai or Chinese is no word
+        is_spaced = (scripts < 0).take(tokens.ids)  # a character of Thai or Chinese is no word
         lettered, is_part = lettered & is_spaced, is_part & is_spaced
     is_novel = lettered & (both_match == 0)
     joints, is_apostrophe = _joints(samples, tokens, is_part), _matching(tokens, "^'$")
-    firsts, stops = _words(joints, np.isin(tokens.ids, tokens.ids[is_novel], kind="table"))
+    is_ever_novel = np.bincount(tokens.ids[is_novel], minlength=len(tokens.vocabulary)) > 0
+    firsts, stops = _words(joints, is_ever_novel.take(tokens.ids))
     letters, novel_tokens, apostrophes = (
         running[stops] - running[firsts]
         for running in map(offsets_of, (lettered, is_novel, is_apostrophe))
@@ -160,7 +161,7 @@ def _ends_prompt_word(index: "Store", samples: list[Sample]) -> np.ndarray:
 def _matching(tokens: Tokens, pattern: str) -> np.ndarray:
     """Which entries match a regular expression."""
     matches = pc.match_substring_regex(tokens.vocabulary, pattern)
-    return matches.to_numpy(zero_copy_only=False)[tokens.ids]
+    return matches.to_numpy(zero_copy_only=False).take(tokens.ids)
 
 
 def _words(joints: np.ndarray, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -5,7 +5,7 @@ from itertools import cycle
 
 import numpy as np
 
-from raven.arrays import spread
+from raven.arrays import order_by, spread
 from raven.index.store import Store
 from raven.reuse.votes import LEAST_WORD_BITS
 from raven.reuse.words import Words
@@ -42,7 +42,7 @@ def elect(index: Store, votes: np.ndarray, min_length: int) -> Candidates:
     votes, totals = _with_enough(votes, min(_ENOUGH_ALONE, LEAST_WORD_BITS * min_length))
     is_close = _are_close(votes, totals)
     votes = votes[~_outweighed(votes, totals, is_close)]
-    votes = votes[np.lexsort((votes["position"], votes["stretch"]))]
+    votes = votes[order_by(votes["stretch"], votes["position"])]
     return _read(index, votes, np.where(is_close[votes["stretch"]], _CLOSE_MARGIN, _MARGIN))
 
 
@@ -51,7 +51,7 @@ def _stretches(votes: np.ndarray) -> np.ndarray:
     groups, reaches, count = votes["floor"], _REACH + votes["stop"] - votes["start"], 0
     # Parting votes by one place can open a gap by the other, so go on until nothing is parted.
     for places in cycle((votes["position"], votes["start"])):
-        order = np.lexsort((places, groups))
+        order = order_by(groups, places)
         opens = np.diff(groups[order], prepend=-1) != 0
         opens[1:] |= np.diff(places[order]) > reaches[order][:-1]
         groups = np.empty_like(groups)
@@ -67,13 +67,13 @@ def _with_enough(votes: np.ndarray, alone: int) -> tuple[np.ndarray, np.ndarray]
 
     Of a phrase's votes only that for its strongest stretch counts, and only if that has enough.
     """
-    votes = votes[np.lexsort((votes["position"], votes["start"], votes["stretch"]))]
+    votes = votes[order_by(votes["stretch"], votes["start"], votes["position"])]
     starts, stops, stretches = votes["start"], votes["stop"], votes["stretch"]
     overlap = np.zeros(len(votes), np.int64)
     overlap[1:] = np.where(np.diff(stretches), 0, stops[:-1] - starts[1:])
     fresh = votes["bits"] * (1 - np.clip(overlap / (stops - starts), 0, 1))
 
-    order = np.lexsort((votes["position"], -np.bincount(stretches, fresh)[stretches], starts))
+    order = order_by(starts, -np.bincount(stretches, fresh)[stretches], votes["position"])
     kept = order[np.diff(starts[order], prepend=-1) != 0]
     totals = np.bincount(stretches[kept], fresh[kept])
     needed = np.where(np.bincount(stretches[kept]) > 1, min(_ENOUGH_BITS, alone), alone)

@@ -8,6 +8,7 @@ phrases whose evidence no longer or shorter one improves on.
 
 import numpy as np
 
+from raven.arrays import order_by
 from raven.jit import bit_length, lean_kernel
 from raven.reuse.candidates import Candidates
 from raven.reuse.words import Words
@@ -71,9 +72,9 @@ def chains(phrases: np.ndarray, least: int) -> tuple[np.ndarray, np.ndarray]:
     roots, scores = np.empty((2, len(phrases)), np.int64)
     _chain(phrases, roots, scores)
     lasts = np.flatnonzero(scores >= least)
-    lasts = lasts[np.lexsort((-scores[lasts], roots[lasts]))]
+    lasts = lasts[order_by(roots[lasts], -scores[lasts])]
     lasts = lasts[np.diff(roots[lasts], prepend=-1) != 0]
-    lasts = lasts[np.argsort(-scores[lasts], kind="stable")]
+    lasts = lasts[order_by(-scores[lasts])]
     return roots[lasts], lasts
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from raven.arrays import offsets_of
+from raven.arrays import offsets_of, order_by
 from raven.index.store import Store
 from raven.jit import lean_kernel
 from raven.reuse.recasing import recased
@@ -109,7 +109,7 @@ def _weigh_voters(
 
 def _share_a_count(voters: np.ndarray, counts: np.ndarray) -> np.ndarray:
     """Which phrases are as frequent as one nearby, as those of a document with many copies are."""
-    order = np.lexsort((voters["start"], counts, voters["floor"]))
+    order = order_by(voters["floor"], counts, voters["start"])
     left, right = order[:-1], order[1:]
     gaps = voters["start"][right] - voters["stop"][left]
     alike = (voters["floor"][left] == voters["floor"][right]) & (counts[left] == counts[right])

@@ -34,7 +34,7 @@ from raven.workers import available_memory, batched, on_threads
 _BATCH_CHARACTERS = 1 << 21
 _MOST_CHARACTERS = 1 << 28  # the tables of a batch have offsets of 32 bits
 _SAMPLE_OVERHEAD = 50  # in characters
-_TOKENS_IN_MEMORY = 2_000_000
+_TOKENS_IN_MEMORY = 3_000_000
 _BYTES_A_CHARACTER = 96  # of memory, while a batch is examined
 
 

@@ -59,7 +59,7 @@ class Tokens:
         if self.vocabulary is other.vocabulary:
             return self.ids
         ids = pc.index_in(self.vocabulary, value_set=other.vocabulary).fill_null(-1)
-        return ids.to_numpy()[self.ids]
+        return ids.to_numpy().take(self.ids)
 
     def strings(self) -> list[list[str]]:
         """Each text's tokens, with an empty string for a boundary inside it."""

@@ -63,7 +63,7 @@ class WordTokenizer(Tokenizer):
 
     def worths(self, tokens: Tokens) -> np.ndarray | None:
         worths = worths_of(tokens.vocabulary) if self.settings.rules > 1 else None
-        return None if worths is None else worths[tokens.ids]
+        return None if worths is None else worths.take(tokens.ids)
 
 
 def lowercased(tokens: Tokens) -> Tokens:
