@@ -50,6 +50,7 @@ SECRETS = {
         "is |sk-qwertyuiopas|.",
         "|sk-proj-a1B2c3D4e5F6g7H8|",
         "|AKIAIOSFODNN7EXAMPLE|",
+        "sent |q7Zt2Xw9-Lm4Vb8_Rk3Jd6Hc| twice",
         'api_key = "|9f86d081884c7d65|"',
         "The password is |hunter22|.",
         "Authorization: Bearer |a8f5f167f44f4964|",
