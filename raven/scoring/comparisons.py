@@ -4,9 +4,12 @@ Every n-gram measure depends on length: a short text has had no time to repeat i
 its tokens can end a long match. So where two sets differ in length, the longer samples are cut to
 the other set's lengths, rank for rank, and measured again. Each piece is scored as a sample,
 whose prompt is as much of the text before it as the real prompt is long.
+
+A baseline of one or a few long texts has too few samples to resample, so runs of its pieces, called
+blocks, stand in for them.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain
@@ -18,6 +21,7 @@ from raven.arrays import offsets_of, slices_at, sorted_distinct, spread
 from raven.measures.analysis import Batch
 from raven.measures.definition import Group, Measure, Quantity, Ratio, Settings, UnmeasuredError
 from raven.measures.matches import MatchLengths
+from raven.scoring.bootstrap import FEWEST_CLUSTERS, UNSHARED
 from raven.scoring.groups import Input, Subgroup
 from raven.scoring.matching import match_lengths
 from raven.scoring.pooling import Statistics, difference, mismatches
@@ -29,6 +33,7 @@ _UNLIKE = 0.1
 _LENGTHS = np.append(np.arange(32), np.round(32 * 1.1 ** np.arange(190))).astype(np.int64)
 # A long prompt would be read again for every piece, so then only some pieces are taken.
 _MOST_REREADING = 8
+_PIECES_A_BLOCK, _MOST_BLOCKS = 4, 100
 _TOKENS_AT_ONCE = 1 << 20
 _CUT = 1 << 32  # a cut is numbered sample * _CUT + length
 
@@ -54,9 +59,11 @@ class Comparisons:
         self._inputs, self._subgroups = inputs, subgroups
         self._lengths, self._settings = lengths, settings
         self._baseline = [k for k, g in enumerate(subgroups) if inputs[g.input]["baseline"]]
+        held = self.samples(self._baseline) if self._baseline else []
+        self._in_blocks = held if len(held) < FEWEST_CLUSTERS else []
         self._domains = domains
         self._cuts = np.zeros(0, np.int64)
-        self._measured: list[tuple[dict[Quantity, Ratio], np.ndarray]] = []
+        self._measured: list[tuple[dict[Quantity, Ratio], np.ndarray, np.ndarray]] = []
         every = (self.from_baseline([k], group.fields) for k, group in enumerate(subgroups))
         wholes = [
             self.members(n) for n in range(len(inputs)) if subgroups[self.members(n)[0]].fields
@@ -105,13 +112,15 @@ class Comparisons:
         pieces = np.minimum(
             whole // lengths, _MOST_REREADING * (whole + prompts) // (lengths + prompts)
         )
+        blocks = np.clip(pieces // _PIECES_A_BLOCK, 1, _MOST_BLOCKS)
+        blocks[~np.isin(samples + first, self._in_blocks)] = 1
         ends, found = offsets_of(pieces * (lengths + prompts)), []
         for tokens in slices_at(ends, _TOKENS_AT_ONCE):
             part = slice(*np.searchsorted(ends, [tokens.start, tokens.stop]))
             cut = _CutSamples(
                 batch.settings, _cut(batch, samples[part], lengths[part], pieces[part])
             )
-            firsts, ratios = offsets_of(pieces[part])[:-1], {}
+            firsts, ratios = _first_pieces(pieces[part], blocks[part]), {}
             for series in (
                 s for m in measures if m.difference_place for s in m.series(cut.settings)
             ):
@@ -120,27 +129,27 @@ class Comparisons:
                     ratios[series] = Ratio(
                         *(np.add.reduceat(p, firsts, dtype=float) for p in ratio)
                     )
-            found.append((ratios, pieces[part]))
+            found.append((ratios, pieces[part], blocks[part]))
         return found
 
     def keep(self, measured: list) -> None:
         self._measured += measured
 
     def finish(self) -> None:
-        parts = [ratios for ratios, _ in self._measured]
+        parts = [ratios for ratios, _, _ in self._measured]
         measured = parts[0] if parts else {}
         self._ratios = {s: Ratio.concatenate([part[s] for part in parts]) for s in measured}
-        self._pieces = np.concatenate([[], *(pieces for _, pieces in self._measured)])
+        self._pieces = np.concatenate([[], *(pieces for _, pieces, _ in self._measured)])
+        self._blocks = np.concatenate([self._cuts[:0], *(blocks for *_, blocks in self._measured)])
 
     def difference(self, comparison: Comparison | None, statistics: Statistics) -> Group | None:
         if comparison is None or not (len(comparison.first) and len(comparison.second)):
             return None
         sets = [statistics.take(samples) for samples in (comparison.first, comparison.second)]
         targets = list(self._targets(comparison))
-        for part, (samples, lengths) in zip(sets, targets, strict=False):
-            part.ratios.update(self._at_lengths(part, samples, lengths))
         caveats = mismatches(sets[0], sets[1], comparison.reference)
         if targets:
+            sets = [self._at_lengths(part, *at) for part, at in zip(sets, targets, strict=True)]
             caveats.append(
                 "The lengths differ, so the longer samples were compared in pieces of like length."
             )
@@ -159,20 +168,40 @@ class Comparisons:
 
     def _at_lengths(
         self, whole: Statistics, samples: np.ndarray, lengths: np.ndarray
-    ) -> Iterator[tuple[Quantity, Ratio]]:
+    ) -> Statistics:
+        """A row for each sample, or for each of its blocks."""
         is_cut = lengths < self._lengths[samples]
-        rows = np.searchsorted(self._cuts, (samples * _CUT + lengths)[is_cut])
+        cuts = np.searchsorted(self._cuts, (samples * _CUT + lengths)[is_cut])
         # A cut sample weighs about as much as one piece, or short pieces would outweigh long.
         _, same, counts = np.unique(lengths[is_cut], return_inverse=True, return_counts=True)
-        weights = (counts / np.bincount(same, self._pieces[rows]))[same]
-        for series, cuts in self._ratios.items():
-            ratio, cuts = whole.ratios[series], cuts.take(rows)
+        weights = (counts / np.bincount(same, self._pieces[cuts]))[same].repeat(self._blocks[cuts])
+        measured = spread(offsets_of(self._blocks)[cuts], self._blocks[cuts])
+        blocks = np.ones(len(samples), np.int64)
+        blocks[is_cut] = self._blocks[cuts]
+        owners = np.arange(len(samples)).repeat(blocks)
+        rows = whole.take(owners)
+        rows.links[blocks[owners] > 1] = UNSHARED
+        for series, ratio in rows.ratios.items():
+            if series not in self._ratios:  # measured on whole samples, which must count once
+                for part in ratio:
+                    part[1:][np.diff(owners) == 0] = 0
+                continue
+            pieces = self._ratios[series].take(measured)
             if ratio.total.ndim == 2:
-                cuts = cuts.widened(ratio.total.shape[1])
-            ratio = Ratio(*(part.astype(float) for part in ratio))
-            for part, cut in zip(ratio, cuts, strict=True):
-                part[is_cut] = (cut.T * weights).T
-            yield series, ratio
+                pieces = pieces.widened(ratio.total.shape[1])
+            rows.ratios[series] = Ratio(*(part.astype(float) for part in ratio))
+            for part, cut in zip(rows.ratios[series], pieces, strict=True):
+                part[is_cut[owners]] = (cut.T * weights).T
+        return rows
+
+
+def _first_pieces(pieces: np.ndarray, blocks: np.ndarray) -> np.ndarray:
+    """Where each block starts among the pieces of all cuts, given each cut's numbers of both."""
+    numbers = spread(np.zeros_like(blocks), blocks)
+    starts, pieces, blocks = (
+        part.repeat(blocks) for part in (offsets_of(pieces)[:-1], pieces, blocks)
+    )
+    return starts + numbers * pieces // blocks
 
 
 def _no_longer_than(lengths: np.ndarray, others: np.ndarray) -> np.ndarray:

@@ -118,3 +118,18 @@ def test_every_bin_of_positions_but_the_first_has_an_interval(index):
     first, *later = group["by_position"]
     assert first["ci"] is None
     assert [(row["mean"], row["ci"][1]) for row in later] == [(10, 10), (10, 10)]
+
+
+def test_one_long_baseline_is_resampled_as_if_it_came_in_blocks(index):
+    text = words(1, 2400)
+    samples = [" ".join(words(k, 20)) for k in range(2, 40)]
+    blocks = [" ".join(text[k : k + 80]) for k in range(0, 2400, 80)]
+    whole, given = (
+        differences(raven.score(samples, index, baseline=baseline))
+        for baseline in ([" ".join(text)], blocks)
+    )
+    assert all(row["ci"] for row in whole)
+    for ours, theirs in zip(whole, given, strict=True):
+        assert [ours["value"], *ours["ci"]] == pytest.approx([theirs["value"], *theirs["ci"]])
+    too_short = raven.score(samples, index, baseline=[" ".join(text[:700])])
+    assert not any(row["ci"] for row in differences(too_short))
