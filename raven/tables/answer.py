@@ -4,6 +4,7 @@ A count joins it through its measure's `headline`.
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from raven.measures import MEASURES
@@ -29,6 +30,11 @@ from raven.wording import counted, opening
 _LEADING = 2  # counts in the first sentence
 _NOVELTY, _COPIED = MEASURES["novelty"], MEASURES["copied"].at()
 _BOILERPLATE, _DISTINCTIVE = MEASURES["boilerplate_share"].at(), MEASURES["distinctive_share"].at()
+_PASSAGES = replace(
+    MEASURES["record_passages"],
+    label="Passages reproduced",
+    headline="reproduces {count} passage{s}",
+)
 
 Match = dict[str, Any]  # a row of a group's `strongest_matches`
 
@@ -55,8 +61,11 @@ def origin(match: Match) -> str:
 
 def headline_counts(selection: Selection) -> dict[Quantity, Series]:
     """The counts that are news, each with the group in which it is highest."""
-    leaders = {}
-    for quantity in (selection.typical(m) for m in MEASURES.values() if m.headline):
+    measures, leaders = {key: m for key, m in MEASURES.items() if m.headline}, {}
+    corpora = (results.summary["corpora"] for results in selection.results)
+    if all([corpus.get("records") for corpus in each] == [1] for each in corpora):
+        measures["records"] = _PASSAGES  # even held-out text may reproduce "the" record
+    for quantity in map(selection.typical, measures.values()):
         counts = values_of(quantity, selection.models)
         if any(counts.values()):
             leaders[quantity] = max(counts, key=counts.__getitem__)

@@ -129,3 +129,11 @@ def test_a_count_that_the_baseline_exceeds_does_not_open_the_answer(indexes):
     result = raven.score({"m": rows(0, 120)[:1] + people()}, indexes[0], baseline=rows(0, 120))
     found = findings(select(result))
     assert "Reproduced" not in found and "(baseline: " in found["Also found"]
+
+
+def test_in_a_corpus_of_one_record_the_answer_counts_passages(tmp_path):
+    lines = [" ".join(f"l{line}w{k}" for k in range(60)) for line in range(20)]
+    (tmp_path / "train.txt").write_text("\n".join(lines))
+    index = raven.build_index(tmp_path / "train.txt", tmp_path / "index", syntax=False)
+    result = raven.score(lines[:10:2], index, baseline=[lines[19], *["not in it " * 20] * 4])
+    assert findings(select(result))["Reproduced"].startswith("“generations” reproduces 5 passages")
