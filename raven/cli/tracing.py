@@ -14,7 +14,6 @@ from raven.wording import counted, one_line, opening, printable
 if TYPE_CHECKING:
     from raven.scoring.trace import Trace
 
-_SPANS_SHOWN = 10
 _QUOTED = 100  # characters
 
 
@@ -24,7 +23,9 @@ _QUOTED = 100  # characters
     options.INDEXES,
     options.TOKENIZER,
     option("--prompt TEXT", "What the text follows."),
-    option("--limit N", f"The strongest spans to give. The terminal lists {_SPANS_SHOWN}.", int),
+    option(
+        "--limit N", "The strongest spans to give. By default, only --json gives them all.", int
+    ),
     option("--sources N", "Occurrences to give for each span.", int),
     options.JSON,
 )
@@ -44,12 +45,13 @@ def trace(
     if as_json:
         print(json.dumps(traced.as_dict()))
     else:
-        _print_trace(traced, keywords["limit"] or _SPANS_SHOWN)
+        _print_trace(traced, keywords["limit"])
 
 
-def _print_trace(traced: "Trace", most: int) -> None:
-    from raven.scoring.trace import describe_span, places
+def _print_trace(traced: "Trace", limit: int | None) -> None:
+    from raven.scoring.trace import SPANS_SHOWN, describe_span, places
 
+    most = limit or SPANS_SHOWN
     click.secho(f"{traced}\n", bold=True)
     for piece, number in traced.pieces():
         piece = printable(piece.replace("\r\n", "\n"))

@@ -11,7 +11,7 @@ from typing import Any, TypedDict
 
 import numpy as np
 
-from raven.arrays import Runs
+from raven.arrays import Runs, offsets_of
 from raven.errors import RavenError
 from raven.index.phrases import Occurrence, describe_occurrences, place_of
 from raven.index.store import Store
@@ -20,7 +20,7 @@ from raven.inputs.reading import BadRow
 from raven.inputs.records import Sample
 from raven.inputs.sample_rows import refuse_oversized
 from raven.measures.analysis import Batch
-from raven.measures.evidence import evidence
+from raven.measures.evidence import evidence, is_word
 from raven.measures.ngrams import COPIED
 from raven.progress import silence
 from raven.scoring.matching import corpus_settings, match
@@ -31,7 +31,8 @@ from raven.workers import batched
 
 _BATCH_CHARACTERS = 1 << 20
 _CONTEXT = 12  # tokens on either side of a source
-_SPANS_SHOWN = 10
+_RARE = 0.6  # of the evidence of a word that occurs only once
+SPANS_SHOWN = 10
 
 
 class Span(TypedDict):
@@ -158,7 +159,7 @@ class Trace:
             f"<li>“{escape(opening(span['text'], 80))}”: {escape(describe_span(span, self.unit))}"
             + "".join(f"<br><code>{escape(place)}</code>" for place in places(span))
             + "</li>"
-            for span in self.spans[:_SPANS_SHOWN]
+            for span in self.spans[:SPANS_SHOWN]
         )
         # The classes keep a notebook from reading a "$" as mathematics.
         return (
@@ -193,8 +194,13 @@ class Trace:
         merit = runs.lengths
         if known:
             merit = evidence(corpus, tokens, starts, starts + runs.lengths)
-            # A short match counts if it is as unlikely as two words that each occur only once.
-            listed |= (runs.lengths > 1) & (merit >= 2 * math.log2(corpus.tokens) - 0.02)
+            # A short match counts if it is as unlikely as two words that each occur only once. Six
+            # common words add up to as much, so its words must also be rare on average.
+            once = math.log2(corpus.tokens)
+            words = offsets_of(is_word(tokens.vocabulary.take(tokens.ids)))
+            sizes = words[starts + runs.lengths] - words[starts]
+            least = np.maximum(2 * once - 0.02, _RARE * once * sizes)
+            listed |= (runs.lengths > 1) & (merit >= least)
         ranked = np.flatnonzero(listed)[np.argsort(-merit[listed], kind="stable")]
         chosen = _not_overshadowed(runs, ranked)[: self._limit]
         runs, starts = runs.take(chosen), starts[chosen]

@@ -124,3 +124,8 @@ def test_next_tokens_are_exact_whatever_the_shards(tmp_path, shard_tokens):
         assert found == after == index.next_tokens(context) == index.next_tokens(context, length)
         assert list(found.values()) == sorted(after.values(), reverse=True)
         assert index.next_tokens(context, length + 1) == {}
+
+
+def test_a_short_span_is_listed_for_rare_words_and_not_for_many_common_ones(index):
+    assert index.trace(" ".join(DOCUMENTS[0][:7])).spans == []
+    assert [span["text"] for span in index.trace("Ask Quenby sold it").spans] == ["Quenby sold"]
