@@ -1,6 +1,5 @@
 """Each group's longest and strongest matches, as the summary quotes them: with secrets masked."""
 
-import re
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
@@ -12,7 +11,7 @@ from raven.measures.analysis import Analysis, Batch, Run
 from raven.measures.canaries import Canaries
 from raven.measures.definition import Group
 from raven.measures.sources import evidence_of, match_table
-from raven.secrets import cut_off, masked, secrets_in
+from raven.secrets import cut_off, masked, respaced_secrets
 
 if TYPE_CHECKING:
     from raven.index.store import Store
@@ -21,7 +20,6 @@ BEST_FEW = 5
 # A quotation may cut through a secret, which only the text around it shows.
 _MARGIN_CHARACTERS, _MARGIN_TOKENS = 500, 80
 _SOURCE_PIECES = ("source_before", "source_text", "source_after")
-_ADDED_SPACE = re.compile(r"(?<=[@._+:=/-]) | (?=[@._+:=/-])")
 
 
 class BestMatches(Analysis):
@@ -108,9 +106,6 @@ def _masked_matches(
 
 def _masked(text: str, canaries: Canaries | None, respaced: bool = False) -> str:
     spans = cut_off(text) + (canaries.fragments([text])[0] if canaries else [])
-    if respaced:  # as in `ann. lee @ example. org`
-        gaps = {gap.start() for gap in _ADDED_SPACE.finditer(text)}
-        kept = [place for place in range(len(text)) if place not in gaps]
-        found = secrets_in("".join(text[place] for place in kept))
-        spans += [(kept[secret.start], kept[secret.end - 1] + 1) for secret in found]
+    if respaced:
+        spans += respaced_secrets([text]).get(0, [])
     return masked(text, spans)
