@@ -120,7 +120,7 @@ def _text(reading: Reading, numbers: Sequence[int], sink: IO[bytes]) -> None:
 
 
 def _delimited(reading: Reading, numbers: Sequence[int], sink: IO[bytes]) -> None:
-    """A row may have several lines. It reaches to the next row."""
+    """A row may have several lines, so all up to the next row's first are removed."""
     rows, wanted = format_of(reading).rows, set(numbers)
     assert rows
 

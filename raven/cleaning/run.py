@@ -93,15 +93,12 @@ class Cleaning:
         if self.folder.exists() and not self.folder.is_dir():
             raise RavenError(f"{self.folder} is a file. Give -o a folder.")
         for file in self.files:
-            require_writable(self._reading(file))
+            require_writable(Reading.of(file, self.options))
         self._output().check({*names, REMOVED})
 
     def run(self, screen: Screen, causes: Sequence[Cause]) -> Cleaned:
         with staging_folder(self.folder, "cleaning") as staging:
             return self._write(self._find(screen, causes), causes, staging)
-
-    def _reading(self, file: SourceFile) -> Reading:
-        return Reading(Part(file, file.size), self.options)
 
     def _output(self) -> Output:
         corpus = sorted(shown(p) if is_url(p) else os.path.realpath(p) for p in self.paths)
@@ -111,7 +108,7 @@ class Cleaning:
 
     def _parts(self) -> Iterator[Part]:
         for file in self.files:
-            reading = self._reading(file)
+            reading = Reading.of(file, self.options)
             if file.size > _TASK_BYTES and format_of(reading).rows:
                 yield from split_file(file, _TASK_BYTES, self.options)
             else:  # an item may lie across any cut in running text
@@ -132,11 +129,8 @@ class Cleaning:
                 bar.update(read.bytes_read)
         tally.opening, tally.empty = "", 0
         for sentence in tally.describe():
-            say(
-                sentence.replace("Left out the prose", "Did not search the prose").replace(
-                    "To index", "To search"
-                )
-            )
+            searched = sentence.replace("Left out the prose", "Did not search the prose")
+            say(searched.replace("To index", "To search"))
         if tally.bad_rows:
             say("Bad rows were not searched, and stay in the corpus.")
         self._require_reproduced(causes, {removal.cause for removal in best.values()})
@@ -144,7 +138,7 @@ class Cleaning:
         return sorted(best.values(), key=lambda each: (order[each.file], each.line, each.cause))
 
     def _require_reproduced(self, causes: Sequence[Cause], found: set[int]) -> None:
-        """A record is known by its tokens, so it is missed if the corpus is read another way."""
+        """Stop at a leaked record that was not found, as when the corpus is read another way."""
         missed = [c for k, c in enumerate(causes) if c.reason == REPRODUCED and k not in found]
         paths = {file.path for file in self.files}
         for cause in missed:
@@ -166,12 +160,11 @@ class Cleaning:
             lines[removal.file].update(range(removal.line, removal.last_line + 1))
         jobs, names = [], []
         for file, name in zip(self.files, output_names(self.paths, self.files), strict=True):
-            if lines[file.name] and is_one_record(self._reading(file)):
+            reading = Reading.of(file, self.options)
+            if lines[file.name] and is_one_record(reading):
                 lines[file.name] = {1}
             else:
-                jobs.append(
-                    (self._reading(file), sorted(lines[file.name]), staging.resolve() / name)
-                )
+                jobs.append((reading, sorted(lines[file.name]), staging.resolve() / name))
                 names.append(name)
         tasks = list(batched(jobs, lambda job: job[0].file.size + _FILE_OVERHEAD, _TASK_BYTES // 8))
         if self.workers.scheduler:

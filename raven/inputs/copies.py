@@ -20,7 +20,7 @@ from raven.inputs.remote import is_url
 TABLES = ("json", "parquet", "arrow", "csv")  # of two copies, the earlier format is kept
 
 _COPY = "the same content as another file of its name"
-_NAMESAKES = 8  # of more files with one name, only those in one folder are compared
+_NAMESAKES = 8  # more files of one name are taken for a series, as in 1/a.txt, 2/a.txt, …
 _ONE_DOCUMENT_BYTES = 1 << 16  # a smaller text or .json file is taken for one
 _COPY_WORD = r"(?:copy|kopie|copie|c[oó]pia|kopia|копия|副本|backups?|bak|old|orig|original)"
 # What browsers, file managers and people add to the name of a copy, or of its folder.
@@ -69,7 +69,7 @@ def _marked_as_copies(files: list[SourceFile]) -> Iterator[list[SourceFile]]:
             marked[name_parts(name)[0]].append(file)
     for file in files if marked else ():
         group = marked.get(name_parts(file.name[above:])[0], [])
-        if 0 < len(group) <= _NAMESAKES and file not in group:  # more are a numbered series
+        if 0 < len(group) <= _NAMESAKES and file not in group:
             yield [file, *group]
 
 

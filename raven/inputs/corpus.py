@@ -25,7 +25,7 @@ def split_file(
     file: SourceFile, part_bytes: int, options: ReadOptions, codec: TokenCodec | None = None
 ) -> list[Part]:
     """Parts of about `part_bytes` that can be read apart, or one if the format allows no more."""
-    reading = Reading(Part(file, file.size), options, codec=codec)
+    reading = Reading.of(file, options, codec=codec)
     # Parquet's parts are measured before its own compression.
     if file.compressed or file.size <= part_bytes // (8 if file.format == "parquet" else 1):
         return [reading.part]

@@ -175,7 +175,7 @@ def _leave_out(row: dict[str, Any], names: Iterable[str], tally: Tally, prefix: 
     for name in names:
         value = row[name]
         if (kind := type(value)) is str:
-            if (" " in value or not value.isascii()) and is_prose(value):
+            if (" " in value or "\n" in value or not value.isascii()) and is_prose(value):
                 tally.note_unread(prefix + name, len(value))
         elif kind is int or kind is float:
             continue
@@ -190,7 +190,7 @@ def _leave_out(row: dict[str, Any], names: Iterable[str], tally: Tally, prefix: 
 
 
 def _may_hold_prose(value: Any) -> bool:
-    """Tags and scores are far quicker to write out than to walk through."""
+    """Whether its JSON has white space or foreign letters. This is quicker than visiting it."""
     try:
         written = orjson.dumps(value)
     except orjson.JSONEncodeError:
@@ -199,7 +199,7 @@ def _may_hold_prose(value: Any) -> bool:
 
 
 def _records(
-    row: Any, named: Sequence[str], tally: Tally, seen: set[str] | None = None
+    row: Any, named: Sequence[str], tally: Tally, seen: set[str]
 ) -> Iterator[tuple[str | None, list[Turn]]]:
     """The id and the texts of each record in a row. Only a list or a log has several."""
     if isinstance(row, BadRow):
@@ -228,9 +228,9 @@ def _records(
 
 
 def _named_turns(
-    row: dict[str, Any], paths: Sequence[str], tally: Tally, seen: set[str] | None
+    row: dict[str, Any], paths: Sequence[str], tally: Tally, seen: set[str]
 ) -> list[Turn]:
-    """The texts at the named paths. A row needs only one of them."""
+    """The texts at the named paths. A row needs only one; those that it has go into `seen`."""
     found = {path: values for path in paths if (values := fields.at_path(row, path))}
     if not found:
         raise no_text(row, f"this row has no field {paths[0]!r}")
@@ -239,8 +239,7 @@ def _named_turns(
         tally.note_fields(path)
         for value in values:
             turns += _apart(read_turns(value, path, path if len(paths) > 1 else None))
-    if seen is not None:
-        seen.update(found)
+    seen.update(found)
     return turns
 
 

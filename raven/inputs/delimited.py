@@ -54,7 +54,7 @@ def delimited_rows(reading: Reading) -> Rows:
 
 
 def _nested(name: str, cell: str) -> Any:
-    """The list or object that a cell spells. Where a model may have written it, it stays text."""
+    """The list or object in a cell, unless it could be a model's reply that is in JSON."""
     value = parsed_value(cell)
     if name in _NESTED or is_chat(value) or (name == "result" and isinstance(value, dict)):
         return value
@@ -86,7 +86,7 @@ def _records(lines: Iterable[str], dialect: dict[str, Any], above: int = 0) -> R
 def _tabbed(reading: Reading, lines: Iterable[str], dialect: dict[str, Any], above: int) -> Rows:
     """Records parted by tabs or bars, which many programs write with no quoting at all.
 
-    That matters only from the first cell that opens with a quote.
+    Whether this file is quoted is decided at the first cell that opens with a quote.
     """
     lines, separator = iter(lines), dialect["delimiter"]
     spaced = dialect["skipinitialspace"]

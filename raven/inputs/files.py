@@ -14,7 +14,7 @@ from raven.inputs.exclusions import exclusions, is_raven_output, is_training
 from raven.inputs.formats import UNTOLD, format_name, format_of, name_parts
 from raven.inputs.locations import Entry
 from raven.inputs.options import ReadOptions
-from raven.inputs.reading import Part, Reading
+from raven.inputs.reading import Reading
 from raven.inputs.reading import SourceFile as SourceFile
 from raven.inputs.remote import is_url, shown
 from raven.wording import counted
@@ -178,7 +178,7 @@ class _Walk:
                 yield file
 
     def _is_data(self, file: SourceFile) -> bool:
-        """Whether it is a sign of a dataset. Source code often has text files beside it."""
+        """Whether it suggests that its folder is a dataset. A text file seldom does."""
         if file.format in ("text", UNTOLD):
             return not self.corpus or is_training(file.name.rpartition("/")[2])
         return file.format not in ("", "code")
@@ -187,7 +187,7 @@ class _Walk:
 def _holds_text(file: SourceFile) -> bool:
     # A text file in another encoding is kept, for --encoding to read.
     options = ReadOptions(encoding="latin-1" if file.format == "text" else "utf-8")
-    reading = Reading(Part(file, file.size), options)
+    reading = Reading.of(file, options)
     try:
         if file.format in ("code", UNTOLD) and b"\0" in streams.head(reading):
             return False
@@ -208,7 +208,7 @@ def _source(entry: Entry, form: str) -> SourceFile:
 
 
 def _token_sets(entries: Sequence[Entry]) -> dict[str, SourceFile]:
-    """The sources that an index makes with its token files, under the name of each member."""
+    """A source for each .idx or .ds.index file with its token files, under all their names."""
     sets: dict[str, SourceFile] = {}
     indexes = [entry for entry in entries if re.search(r"\.idx|\.ds\.index", entry.base.lower())]
     data: dict[str, list[Entry]] = {}

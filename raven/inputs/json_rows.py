@@ -4,6 +4,7 @@ import io
 import json
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import chain, islice
 from typing import IO, Any
 
@@ -144,6 +145,7 @@ def _utf8_blocks(reading: Reading) -> Iterator[bytes]:
 
 
 def _careful_row(line: bytes, reading: Reading) -> Any:
+    """A line that orjson cannot take or would round, as a value, `_BLANK` or a `BadRow`."""
     text = line.decode("utf-8", "raven.mark").strip("\ufeff \t\r\n")
     if streams.UNDECODABLE in text:
         return streams.undecodable(reading)
@@ -222,7 +224,7 @@ def _stream_rows(reading: Reading) -> Rows:
 
 
 def value_spans(stream: IO[str], reading: Reading) -> Iterator[tuple[int, int, int]]:
-    """For each row of a file without a row a line: a number for its array, and its characters."""
+    """For each row of a JSON array or indented JSON: its array's number, its start and stop."""
     values = _Values(stream, reading)
     for _ in values:
         yield values.array, *values.span
@@ -299,4 +301,4 @@ class _Values:
 
     def _error(self, problem: object, at: int) -> Exception:
         line = self._lines_dropped + self._text.count("\n", 0, at) + 1
-        return Reading(self._reading.part, self._reading.options).error(problem, line)
+        return replace(self._reading, unit="line").error(problem, line)

@@ -15,7 +15,7 @@ TOKEN_DTYPES = ("uint16", "uint32", "int32", "int64")
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """The choices that a file cannot make for itself."""
+    """What the user says about how to read the files."""
 
     text_fields: tuple[str, ...] = ()  # dotted paths; by default the usual names
     prompt_field: str | None = None

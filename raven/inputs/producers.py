@@ -284,7 +284,7 @@ PRODUCER_FIELDS = frozenset(name for names in PRODUCERS.values() for name in nam
 
 @lru_cache(1024)
 def plain_fields(names: tuple[str, ...]) -> tuple[str, str | None] | None:
-    """The fields of a generation or chat and of its prompt, if no other name is of note."""
+    """The generation's (or chat's) field and the prompt's, if no other field needs reading."""
     written = fields.spellings(names)
     special = {*PRODUCER_FIELDS, *_ENVELOPES, *_PROMPTS, *SURROUNDINGS, *fields.REASONING_FIELDS}
     special |= {*fields.GENERATION_FIELDS, "token_ids", "prompt_token_ids", "chosen", ""}

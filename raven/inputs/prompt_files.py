@@ -13,7 +13,7 @@ from raven.inputs import fields
 from raven.inputs.formats import format_of
 from raven.inputs.options import ReadOptions
 from raven.inputs.producers import Request, RowFields, find_request, inner_rows, request_in
-from raven.inputs.reading import BadRow, Part, Reading, Rows, SourceFile
+from raven.inputs.reading import BadRow, Reading, Rows, SourceFile
 from raven.inputs.tally import Tally
 from raven.wording import counted
 
@@ -31,7 +31,7 @@ _HOLDERS = ("meta", "metadata")
 
 def file_requests(file: SourceFile, options: ReadOptions) -> Iterator[tuple[RowFields, Request]]:
     """Each row of a file of prompts, with its request."""
-    reading = Reading(Part(file, file.size), options)
+    reading = Reading.of(file, options)
     rows = format_of(reading).rows
     if rows is None:
         raise reading.error("prompts are lines of text, or rows.")
@@ -103,7 +103,7 @@ class PromptFile:
         self._by_id = {n: tables[n] for n in names if len(tables[n]) > 1 or len(requests) == 1}
 
     def prompt_for(self, value: Any, later_rows: Iterable[Any], file_name: str) -> Request:
-        """The prompt of a row. In order, a bad row uses one up too, to keep the files in step."""
+        """A row's prompt. When pairing by order, a bad row takes one too, to stay in step."""
         self._generations = file_name
         if self._by_id and isinstance(value, dict):
             ids = _ids(value)
@@ -156,7 +156,7 @@ class PromptFile:
         return requests[(self._handed_out[name] - 1) % len(requests)]
 
     def check_used_up(self) -> None:
-        """In order, every prompt needs a generation. Blank lines at the end are no mismatch."""
+        """When pairing by order, refuse prompts that are left over, unless they are blank."""
         if self._link:
             return
         spare = [any(turn.text.strip() for turn in request.turns) for request in self._in_order]

@@ -28,8 +28,8 @@ from raven.inputs.producers import (
     request_in,
 )
 from raven.inputs.prompt_files import PromptFile
-from raven.inputs.reading import BadRow, Part, Reading, Rows, SourceFile
-from raven.inputs.records import Sample
+from raven.inputs.reading import BadRow, Reading, Rows, SourceFile
+from raven.inputs.records import Parse, Sample
 from raven.inputs.rules import between_rules
 from raven.inputs.sample_rows import (
     Draft,
@@ -64,10 +64,10 @@ def read_samples(
         if isinstance(source, (str, os.PathLike)):
             files = stack.enter_context(source_files(source, tally))
             for file in files:
-                reading = Reading(Part(file, file.size), options, tally)
+                reading = Reading.of(file, options, tally=tally)
                 yield from _file_samples(reading, prompt_file, len(files) == 1, row_numbers)
         else:
-            reading = Reading(Part(_ITEMS, 0), options, tally, unit="item")
+            reading = Reading.of(_ITEMS, options, tally=tally, unit="item")
             yield from _samples(item_rows(source), reading, prompt_file, "", row_numbers)
         if prompt_file:
             prompt_file.check_used_up()
@@ -124,24 +124,21 @@ def _file_samples(
 
 def _whole_texts(reading: Reading) -> Rows:
     """The documents of a text file or a treebank, each as one sample."""
-    sample = Sample("", "")
+    texts: list[str]
+    parses: list[Parse]
     for piece in format_of(reading).documents(reading):
         if not piece.continues:
-            line = piece.line
+            line, texts, size, parses = piece.line, [], 0, []
             name = piece.id or reading.file.name.rpartition("/")[2]
-            sample = Sample("", name if line == 1 or piece.id else f"{name}:{line}")
-        if piece.parses is not None:
-            shift = len(sample.text)
-            sample.parses = (sample.parses or []) + [
-                replace(parse, span=parse.span and (parse.span[0] + shift, parse.span[1] + shift))
-                for parse in piece.parses
-            ]
-        sample.text += piece.text
-        if len(sample.text) > MAX_SAMPLE_CHARACTERS:
+        for parse in piece.parses or ():
+            parse.span = parse.span and (parse.span[0] + size, parse.span[1] + size)
+            parses.append(parse)
+        texts.append(piece.text)
+        if (size := size + len(piece.text)) > MAX_SAMPLE_CHARACTERS:
             raise reading.error(f"{too_long()} If each line is a sample, pass --lines.", line)
         if not piece.unfinished:
-            sample.text = sample.text.rstrip("\n")
-            yield line, sample
+            name = name if line == 1 or piece.id else f"{name}:{line}"
+            yield line, Sample("".join(texts).rstrip("\n"), name, parses=parses or None)
 
 
 def _has_rules(reading: Reading) -> bool:

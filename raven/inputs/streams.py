@@ -119,13 +119,13 @@ def _buffer_bytes(reading: Reading) -> int:
 def open_range(
     reading: Reading, path: str, compression: str, start: int = 0, stop: int | None = None
 ) -> Iterator[Any]:
-    """The same stretch as a stream."""
+    """A stretch of stored bytes, decompressed, as a stream."""
     with closing(content_blocks(reading, path, compression, start, stop)) as blocks:
         yield io.BufferedReader(_BlockStream(blocks), _buffer_bytes(reading))
 
 
 def open_bytes(reading: Reading) -> AbstractContextManager[Any]:
-    """The part being read, which is a range of bytes."""
+    """The part being read, for formats whose parts are ranges of bytes."""
     part = reading.part
     return open_range(reading, part.file.path, part.file.compression, part.start, part.stop)
 
@@ -180,7 +180,7 @@ def open_text(reading: Reading, newline: str | None = None) -> Iterator[io.TextI
 
 
 def small_text(reading: Reading) -> str | None:
-    """The text of a small local file that needs no cleaning, or None. It is a quick path."""
+    """A small, plain local file's text, read in one call. None if it needs `open_text`."""
     file = reading.file
     if file.size > _BUFFER_BYTES or file.compression or not reading.part.whole or is_url(file.path):
         return None

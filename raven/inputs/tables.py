@@ -121,7 +121,7 @@ def _with_times_as_text(batch: Any) -> Any:
 
 
 def _decoder(kind: Any) -> Callable[[Any], Any] | None:
-    """What makes a value of this type as JSON Lines would give it, or None if it is so already.
+    """A function that turns this type's values into what JSON would give, if they differ.
 
     JSON columns are parsed, at any depth, and maps become objects.
     """

@@ -1,10 +1,10 @@
-"""The account of what was read, and of all that was not."""
+"""Counts of what was read and what was left out, and the sentences that report them."""
 
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
 from raven.secrets import masked
-from raven.wording import counted
+from raven.wording import counted, opening
 
 _OPENING_CHARACTERS = 80
 _LISTED_FIELDS = 30
@@ -42,9 +42,8 @@ class Tally:
         self.unread[name] = self.unread.get(name, 0) + characters
 
     def note_opening(self, text: str) -> None:
-        self.opening = " ".join(masked(text.lstrip()[: 8 * _OPENING_CHARACTERS]).split())
-        if len(self.opening) > _OPENING_CHARACTERS:
-            self.opening = self.opening[:_OPENING_CHARACTERS] + "…"
+        start = masked(text.lstrip()[: 8 * _OPENING_CHARACTERS])
+        self.opening = opening(start, _OPENING_CHARACTERS)
 
     def merge(self, other: "Tally") -> None:
         """Add the account of what was read next."""

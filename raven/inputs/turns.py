@@ -69,7 +69,7 @@ def role_of(message: Any) -> str | None:
         return None
     role = message.get("role") or message.get("from")
     if not role:
-        fields = {name: message[written] for name, written in spellings(message).items()}
+        fields = _in_lower_case(message)
         role = fields.get("role") or fields.get("from") or fields.get("speaker")
         if not role:  # these fields more often name a person or a kind of thing
             author = fields.get("author")
@@ -158,7 +158,7 @@ def chat_turns(messages: Any, field: str) -> list[Turn]:
         elif not isinstance(message, dict):
             turns += _message_turns(message, field, ASSISTANT if number % 2 else USER)
         elif "type" in (names := spellings(message)):
-            turns += filter(_has_text, _message_turns(message, field, "tool"))
+            turns += [turn for turn in _message_turns(message, field, "tool") if turn.text]
         elif spoken := [name for name in FIELD_ROLES if name in names]:
             for name in spoken:
                 turns += read_turns(message[names.pop(name)], field, FIELD_ROLES[name])
@@ -195,8 +195,8 @@ def _unwrapped(reply: str) -> str:
     return reply
 
 
-def _has_text(turn: Turn) -> bool:
-    return bool(turn.text)
+def _in_lower_case(message: dict[str, Any]) -> dict[str, Any]:
+    return {name: message[written] for name, written in spellings(message).items()}
 
 
 def _is_message(names: dict[str, str]) -> bool:
@@ -230,7 +230,7 @@ def _collect(value: Any, field: str, role: str | None, pieces: list[Turn]) -> No
     if not isinstance(value, dict):
         pieces.append(Turn(role, _scalar_text(value, field)))
         return
-    fields = {name: value[written] for name, written in spellings(value).items()}
+    fields = _in_lower_case(value)
     kind = str(fields.get("type") or "")
     if kind.removeprefix("input_").startswith(("image", "audio", "video")):
         _collect(fields.get("transcript"), field, role, pieces)

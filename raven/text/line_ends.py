@@ -25,7 +25,7 @@ def with_line_ends(sample: Sample, eos: str) -> tuple[Sample, list[int]]:
 
 
 def restore_spans(tokens: Tokens, breaks: Sequence[list[int]], eos: str) -> None:
-    """Make spans count the texts as written. An added token stands on its line break."""
+    """Undo the shift of spans that `with_line_ends` caused. An added token spans its break."""
     assert tokens.starts is not None and tokens.ends is not None
     width = len(eos) + 1
     for number, places in enumerate(breaks):
@@ -42,7 +42,7 @@ def restore_spans(tokens: Tokens, breaks: Sequence[list[int]], eos: str) -> None
 
 
 def _unmarked_breaks(text: str, eos: str) -> list[int]:
-    """Between two words, each written token stands for one of the line breaks."""
+    """The line breaks that lack `eos`. Each `eos` between two words covers one break there."""
     token = re.escape(eos)
     token = rf"(?<!\w){token}(?!\w)" if eos.isalnum() else token
     found = []

@@ -1,8 +1,8 @@
-"""Between which two characters a Hugging Face tokenizer can be shown to start afresh.
+"""The pairs of characters between which a text can be cut without changing its `hf:` tokens.
 
-This is read from its definition. Its normalizer must leave the two side by side. Its pre-tokenizer
-must split them, or else no merge may join them. No added token may hold them, or end in the first.
-A step that is not known here allows no cut.
+They are read from the tokenizer's definition. Its normalizer must leave the two side by side. Its
+pre-tokenizer must split them, or else no merge may join them. No added token may hold them, or end
+in the first. A step that is not known here allows no cut.
 """
 
 import json
@@ -35,6 +35,7 @@ _AFTER_SIGNS = set(product(_SIGNS, ascii_letters + digits))
 _AROUND_NUMBERS = {*product(_LETTERS + _SIGNS, digits), *product(digits, ascii_letters)}
 
 _BY_CHARACTER = {"NFC", "NFD", "NFKC", "NFKD", "Lowercase", "StripAccents", "BertNormalizer", "Nmt"}
+_MAP_SPACES = {"BertNormalizer", "Nmt", "Precompiled"}  # they turn one kind into another
 _AT_EDGES = {"Prepend", "Strip"}
 _SPACING = ({"String": " "}, {"Regex": " {2,}"})
 _CONTRACTIONS = "(?i:'s|'t|'re|'ve|'m|'ll|'d)"
@@ -65,7 +66,7 @@ def cut_tables(model: tokenizers.Tokenizer) -> tuple[np.ndarray, np.ndarray] | N
 
 
 def _foreign_letters(model: tokenizers.Tokenizer) -> list[int]:
-    """Those that every version of Unicode has, and that still end in a letter once normalized."""
+    """The letters of every version of Unicode that still end in a letter once normalized."""
     normalize = model.normalizer.normalize_str if model.normalizer else str
 
     def is_letter(character: str) -> bool:
@@ -107,7 +108,7 @@ def _safe_pairs(model: tokenizers.Tokenizer) -> Pairs:
         normalize = model.normalizer.normalize_str
         spellings |= {normalize(t.content).replace("▁", " ") for t in added if t.normalized}
         pairs = {pair for pair in pairs if _survives(pair, normalize)}
-        if "BertNormalizer" in _kinds(normalizers) or _kinds(normalizers) & {"Precompiled", "Nmt"}:
+        if _kinds(normalizers) & _MAP_SPACES:
             spellings |= {text.replace(" ", space) for text in spellings for space in _SPACES}
     pairs = _without(pairs, (pair for text in spellings for pair in pairwise(text)))
     pairs = _without(pairs, product({text[-1] for text in spellings if text}, _SPACES + _VISIBLE))
@@ -190,9 +191,7 @@ def _unmerged_pairs(
     vocabulary = model.get_vocab(with_added_tokens=False)
     merges_bytes = any("<0x" in token and len(token) > len("<0x00>") for token in vocabulary)
     # Without a token for the unknown, a character is dropped and its neighbours may merge.
-    if merges_bytes or bpe.unk_token is None or _kinds(normalizers) & {"BertNormalizer", "Nmt"}:
-        return set()
-    if "Precompiled" in _kinds(normalizers):
+    if merges_bytes or bpe.unk_token is None or _kinds(normalizers) & _MAP_SPACES:
         return set()
     # Unknown characters may fuse into one token, so the second must be known.
     spelled = {

@@ -33,7 +33,7 @@ class TokenizerDefinition:
         return hashlib.sha256("\n".join([self.tokenizer, *self.markers]).encode()).hexdigest()[:32]
 
     def store(self, folder: Path) -> list[str]:
-        """Named by their content, so that a rebuild never alters what the old manifest lists."""
+        """Write its two files, named by their content so that a rebuild leaves the old ones be."""
         names = _stored_names(self.digest)
         for name, content in zip(names, (self.tokenizer, json.dumps(self.markers)), strict=True):
             write_atomically(folder / name, content.encode())
@@ -82,10 +82,14 @@ def find_definition(name: str) -> TokenizerDefinition:
 def bytes_definition() -> TokenizerDefinition:
     """A token for each byte of UTF-8, whose id is the byte's value."""
     numbers = {letter: byte for byte, letter in enumerate(BYTE_LETTERS)}
-    tokenizer = tokenizers.Tokenizer(tokenizers.models.BPE(numbers, []))
+    return TokenizerDefinition(_byte_level(tokenizers.models.BPE(numbers, [])).to_str(), ())
+
+
+def _byte_level(model: tokenizers.models.BPE) -> tokenizers.Tokenizer:
+    tokenizer = tokenizers.Tokenizer(model)
     tokenizer.pre_tokenizer = tokenizers.pre_tokenizers.ByteLevel(add_prefix_space=False)
     tokenizer.decoder = tokenizers.decoders.ByteLevel()
-    return TokenizerDefinition(tokenizer.to_str(), ())
+    return tokenizer
 
 
 def _is_local(name: str) -> bool:
@@ -121,9 +125,7 @@ def _read(path: Path) -> tuple[tokenizers.Tokenizer, set[str]]:
     if [file.suffix for file in pair] != [".json", ".txt"]:
         raise FileNotFoundError("the folder holds no tokenizer")
     # GPT-2's two files, as Megatron takes them.
-    tokenizer = tokenizers.Tokenizer(tokenizers.models.BPE.from_file(*map(str, pair)))
-    tokenizer.pre_tokenizer = tokenizers.pre_tokenizers.ByteLevel(add_prefix_space=False)
-    tokenizer.decoder = tokenizers.decoders.ByteLevel()
+    tokenizer = _byte_level(tokenizers.models.BPE.from_file(*map(str, pair)))
     if tokenizer.token_to_id(END_OF_TEXT) is not None:
         tokenizer.add_special_tokens([END_OF_TEXT])
     return tokenizer, set()

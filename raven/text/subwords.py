@@ -181,11 +181,9 @@ class SubwordTokenizer(Tokenizer):
         return len(self.model.encode(ANCHOR, add_special_tokens=False).ids)
 
     def _cuts(self, text: str) -> list[int]:
-        cuts = [0]
-        step = _STRETCH_CHARACTERS
-        for start in range(step, len(text) - step, step):
-            if not self._keeps_words_apart:
-                break
+        """The bounds of stretches of a long text that can be tokenized apart."""
+        cuts, step = [0], _STRETCH_CHARACTERS
+        for start in range(step, len(text) - step, step) if self._keeps_words_apart else ():
             window = text, start, start + step
             safe = SAFE_CUT.search(*window)
             match = safe or _WORD_END.search(*window)

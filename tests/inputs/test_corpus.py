@@ -288,3 +288,10 @@ def test_spooled_rows_read_back(tmp_path):
     spool(["a\udbc0", {"text": b"b", "image": b"\xff", 3: {1}}, None], tmp_path / "a.jsonl")
     assert texts(tmp_path / "a.jsonl") == ["a\ufffd", "b"]
     assert "Item 2" in message(spool, ["a", 3], tmp_path / "a.jsonl")
+
+
+def test_prose_is_reported_at_any_depth_and_with_any_spacing(tmp_path):
+    tags = {"scores": [[0, 5, 0.5]], "notes": [[0, "It rose again."]], "lines": [["a\nb\nc"]]}
+    row = {"text": "Tide.", "list": "ebb\nand\nflow", "tags": tags, "zh": [["潮水又涨起来了"]]}
+    texts(write(tmp_path / "a.jsonl", [row]), tally=(tally := Tally()))
+    assert tally.unread == {"list": 12, "tags.notes": 14, "tags.lines": 5, "zh": 7}

@@ -63,6 +63,12 @@ def test_conllu(content, tmp_path):
     assert [sample.text for sample in samples(path, lines=True)] == ["I don't.", "Go!", "Yes"]
 
 
+def test_the_spans_of_a_long_sample_follow_its_sentences(tmp_path):
+    words = [f"w{number}" for number in range(500)]
+    (sample,) = samples(write(tmp_path / "a.ptb", "".join(f"(S (NN {w}))\n" for w in words)))
+    assert [sample.text[slice(*parse.span)] for parse in sample.parses] == words
+
+
 def test_each_sentence_knows_its_line(tmp_path, monkeypatch):
     monkeypatch.setattr(streams, "small_text", lambda reading: None)
     monkeypatch.setattr(treebanks, "_BLOCK_CHARACTERS", 10)
