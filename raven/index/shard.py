@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from raven.arrays import compacted, offsets_of, spread
+from raven.arrays import compacted, offsets_of, order_by, spread
 from raven.index.compress import Marks, Psi
 from raven.index.paging import advise
 from raven.index.suffixes import Suffixes
@@ -131,10 +131,12 @@ class Shard:
 
     def sources(self, positions: np.ndarray) -> pa.Table:
         groups = np.searchsorted(self.arrays["groups"], positions, side="right") - 1
-        rows = [self._place_group(group) for group in np.unique(groups).tolist()]
-        starts = np.concatenate([table["start"].to_numpy() for table in rows])
-        found = np.searchsorted(starts, positions, side="right") - 1
-        return pa.concat_tables(rows).drop_columns("start").take(found)
+        order, tables = order_by(groups), []
+        for here in np.split(order, np.flatnonzero(np.diff(groups[order])) + 1):
+            rows = self._place_group(int(groups[here[0]]))
+            found = np.searchsorted(rows["start"].to_numpy(), positions[here], side="right") - 1
+            tables.append(rows.take(found))
+        return pa.concat_tables(tables).drop_columns("start").take(np.argsort(order))
 
     def _place_group(self, group: int) -> pa.Table:
         if (rows := self._place_groups.get(group)) is None:
