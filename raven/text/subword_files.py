@@ -57,8 +57,8 @@ def _stored_names(digest: str) -> list[str]:
     return [f"tokenizer-{digest[:12]}.json", f"tokenizer-{digest[:12]}.markers.json"]
 
 
-def find_definition(name: str) -> TokenizerDefinition:
-    """From a tokenizer.json, a folder, or a model on the hub."""
+def find_definition(name: str) -> tuple[TokenizerDefinition, tokenizers.Tokenizer]:
+    """With its tokenizer, from a tokenizer.json, a folder or a model on the hub."""
     try:
         tokenizer, roles = _read(Path(name).expanduser()) if _is_local(name) else _download(name)
     except RavenError:
@@ -76,7 +76,7 @@ def find_definition(name: str) -> TokenizerDefinition:
         tokenizer.model.dropout = None
     added = [token.content for token in tokenizer.get_added_tokens_decoder().values()]
     markers = {token for token in added if token in roles or _USUAL_MARKERS.fullmatch(token)}
-    return TokenizerDefinition(tokenizer.to_str(), tuple(sorted(markers)))
+    return TokenizerDefinition(tokenizer.to_str(), tuple(sorted(markers))), tokenizer
 
 
 def bytes_definition() -> TokenizerDefinition:

@@ -47,10 +47,16 @@ class SubwordTokenizer(Tokenizer):
 
     unit = "subwords"
 
-    def __init__(self, settings: TokenizerSettings, definition: TokenizerDefinition) -> None:
+    def __init__(
+        self,
+        settings: TokenizerSettings,
+        definition: TokenizerDefinition,
+        model: tokenizers.Tokenizer | None = None,
+    ) -> None:
+        """model: the definition's, if it is loaded already. It is changed to fit the settings."""
         super().__init__(settings)
         self.definition = definition
-        self.model = model = tokenizers.Tokenizer.from_str(definition.tokenizer)
+        self.model = model = model or tokenizers.Tokenizer.from_str(definition.tokenizer)
         self._numbers = model.get_vocab()
         self.size = max(self._numbers.values(), default=0) + 1  # what a model's ids stay below
         if settings.lowercase:

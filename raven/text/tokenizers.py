@@ -29,8 +29,8 @@ def create_tokenizer(name: str, lowercase: bool = False, eos: str | None = None)
     from raven.text.subwords import SubwordTokenizer
 
     source = name.removeprefix(_HUGGING_FACE)
-    definition = bytes_definition() if name == _BYTES else find_definition(source)
-    return SubwordTokenizer(replace(settings, digest=definition.digest), definition)
+    definition, model = (bytes_definition(), None) if name == _BYTES else find_definition(source)
+    return SubwordTokenizer(replace(settings, digest=definition.digest), definition, model)
 
 
 def store_tokenizer(tokenizer: Tokenizer, folder: Path) -> list[str]:

@@ -14,7 +14,7 @@ from typing import Any, NotRequired, TypedDict
 import numpy as np
 import pyarrow as pa
 
-from raven.arrays import compacted, slices_at
+from raven.arrays import compacted, slices_at, sorted_distinct
 from raven.index.build.batches import CorpusBatch, marked_batches, tokenize_batch
 from raven.index.build.folder import short_hash
 from raven.index.checksums import StoredFile, describe_file
@@ -94,7 +94,7 @@ class ShardBuilder:
 
     def _hash_records(self, vocabulary: pa.Array, threads: int) -> dict[str, np.ndarray]:
         openings = np.concatenate(self._records)
-        starts = np.union1d([0], openings)
+        starts = sorted_distinct(np.append(0, openings))
         hashes, by_symbol = np.zeros(len(starts), np.int64), np.append(0, token_hashes(vocabulary))
 
         def hash_records(part: slice) -> None:
