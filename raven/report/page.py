@@ -2,8 +2,6 @@
 
 import base64
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
-from contextvars import copy_context
 from dataclasses import dataclass
 from functools import partial
 from importlib.resources import files
@@ -75,14 +73,13 @@ def page(
         )
     all_tables = tables(selection).values()
     cells = sum(_CELL_BYTES + len(str(cell)) for t in all_tables for row in t.rows for cell in row)
-    # Reading, searching and compressing the samples leave Python free to draw.
-    with ThreadPoolExecutor(1) as thread:
-        drawing = thread.submit(copy_context().run, _pictures, selection)
-        data = payload(selection, max(_BYTES - cells, _BYTES // 10), show_secrets)
-    pictures = drawing.result()
-    drawn = sum(len(picture.svg) for picture in pictures[:1] + pictures)
-    if data.size > (room := max(_BYTES - cells - drawn, _BYTES // 10)):
-        data = payload(selection, room, show_secrets)
+    pictures: list[_Picture] = []
+
+    def draw() -> int:
+        pictures.extend(_pictures(selection))
+        return cells + sum(len(picture.svg) for picture in pictures[:1] + pictures)
+
+    data = payload(selection, _BYTES, show_secrets, meanwhile=draw)
     summaries = [results.summary for results in selection.results]
     word_table = _word_table(selection)
     return render_page(

@@ -4,6 +4,8 @@ import base64
 import gzip
 import re
 from collections import defaultdict
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -37,13 +39,10 @@ class Payload:
     tokens: str  # the same of int32 rows: gap before, characters, training match, context match
     filled: set[str]  # the keys of `records` that hold something, such as "secrets"
 
-    @property
-    def size(self) -> int:
-        return len(self.records) + len(self.tokens)
-
 
 @dataclass
 class _Content:
+    chosen: list[Chosen]
     samples: list[dict[str, Any]] = field(default_factory=list)
     words: list[dict[str, Any]] = field(default_factory=list)
     structures: list[dict[str, Any]] = field(default_factory=list)
@@ -51,21 +50,37 @@ class _Content:
     places: dict[tuple[Series, int], int] = field(default_factory=dict)  # by row of the results
 
 
-def payload(selection: Selection, most_bytes: int, show_secrets: bool = False) -> Payload:
-    """Text that compresses badly, or has long tokens, gets less room until it fits."""
-    room = TOKENS
-    while True:
-        made = _payload(selection, room, show_secrets)
-        if made.size <= most_bytes or room < 1000:
-            return made
-        scored = sum(series.group["tokens"] for series in selection.series)
-        room = int(min(room, scored) * 0.9 * most_bytes / made.size)
+def payload(
+    selection: Selection,
+    most_bytes: int,
+    show_secrets: bool = False,
+    meanwhile: Callable[[], int] = lambda: 0,
+) -> Payload:
+    """Text that compresses badly, or has long tokens, gets less room until it fits.
+
+    Searching and compressing release the GIL, so `meanwhile` runs beside them. It returns how many
+    of the bytes it has taken.
+    """
+    room, scored = TOKENS, sum(series.group["tokens"] for series in selection.series)
+    with ThreadPoolExecutor(1) as thread:
+        draft = thread.submit(_packed, selection, _content(selection, room), room, show_secrets)
+        most_bytes = max(most_bytes - meanwhile(), most_bytes // 10)
+    made = draft.result()
+    while (size := len(made.records) + len(made.tokens)) > most_bytes and room >= 1000:
+        room = int(min(room, scored) * 0.9 * most_bytes / size)
+        made = _packed(selection, _content(selection, room), room, show_secrets)
+    return made
 
 
-def _payload(selection: Selection, room: int, show_secrets: bool) -> Payload:
-    chosen, content = choose(selection, room), _Content()
+def _content(selection: Selection, room: int) -> _Content:
+    content = _Content(choose(selection, room))
     for results in selection.results:
-        _add(content, results, chosen, room)
+        _add(content, results, room)
+    return content
+
+
+def _packed(selection: Selection, content: _Content, room: int, show_secrets: bool) -> Payload:
+    tokens = _pack(b"".join(rows.astype("<i4").tobytes() for rows in content.tokens))
     records: dict[str, Any] = {
         "unit": selection.unit,
         "groups": [
@@ -95,10 +110,8 @@ def _payload(selection: Selection, room: int, show_secrets: bool) -> Payload:
             is_same = copy.get("source_text") == sample["text"][copy["start"] : copy["end"]]
             if copy["kind"] == "near" or (is_same and copy["kind"] != "reworded"):
                 copy.pop("source_text", None)
-    tokens = b"".join(rows.astype("<i4").tobytes() for rows in content.tokens)
-    packed = _pack(orjson.dumps(records)), _pack(tokens)
     filled = {name for name, value in records.items() if value}
-    return Payload(chosen, *packed, filled)
+    return Payload(content.chosen, _pack(orjson.dumps(records)), tokens, filled)
 
 
 def _strongest_copy(selection: Selection, content: _Content) -> dict[str, int] | None:
@@ -109,8 +122,9 @@ def _strongest_copy(selection: Selection, content: _Content) -> dict[str, int] |
     return None
 
 
-def _add(content: _Content, results: Results, chosen: list[Chosen], room: int) -> None:
+def _add(content: _Content, results: Results, room: int) -> None:
     """Add the chosen samples of one results folder, with their copies, words and structures."""
+    chosen = content.chosen
     group_of = {
         row: number
         for number, group in enumerate(chosen)
