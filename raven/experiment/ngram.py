@@ -14,9 +14,13 @@ from raven.experiment.records import DEFAULT_LENGTH, Continuation, PlannedSample
 from raven.index.following import as_tokens
 from raven.index.store import Store
 from raven.progress import progress_bar
+from raven.workers import available_cores, on_threads
 
 HIGHEST_ORDER = 100
-_BATCH_SIZE = 1024
+_LEAST_BATCH, _BATCH_SIZE = 32, 1024
+_MOST_THREADS = (
+    4  # counting what follows a context releases the GIL, but the rest of a step does not
+)
 # What follows a context is kept if it has this many different tokens, until there is too much.
 _WORTH_KEEPING = 16
 _MOST_KEPT = 20_000_000
@@ -45,11 +49,13 @@ class NgramModel:
     def continuations(
         self, requests: Sequence[PlannedSample]
     ) -> Iterator[list[tuple[PlannedSample, Continuation]]]:
+        threads = min(available_cores(), _MOST_THREADS)
+        size = min(max(-(-len(requests) // threads), _LEAST_BATCH), _BATCH_SIZE)
+        batches = [requests[part] for part in slices(len(requests), size)]
         with progress_bar("Generating", "samples", len(requests)) as bar:
-            for part in slices(len(requests), _BATCH_SIZE):
-                batch = requests[part]
-                yield list(zip(batch, self._sample(batch), strict=True))
-                bar.update(len(batch))
+            for made in on_threads(self._sample, batches, threads):
+                yield made
+                bar.update(len(made))
 
     def draw(self, contexts: Sequence[Context], draws: np.ndarray) -> list[Context]:
         """Each context's longest end that a token follows, with such a token after it.
@@ -107,7 +113,7 @@ class NgramModel:
         kept = np.diff(offsets_of(counts > counts[ends[1:] - 1].repeat(sizes))[ends]).tolist()
         return [context[len(context) - k :] for context, k in zip(contexts, kept, strict=True)]
 
-    def _sample(self, batch: Sequence[PlannedSample]) -> Iterator[Continuation]:
+    def _sample(self, batch: Sequence[PlannedSample]) -> list[tuple[PlannedSample, Continuation]]:
         tokenizer, width = self._index.tokenizer, self._width
         truths = tokenizer.encode([request.prompt.true_continuation or "" for request in batch])
         lengths = np.array(
@@ -128,6 +134,7 @@ class NgramModel:
                 samples[row].append(context[-1])
         # Joined alone, the first subword could lose the space before it.
         lead = tokenizer.encode(["a"]).strings()[0] if tokenizer.unit == "subwords" else []
+        made = []
         for request, tokens in zip(batch, samples, strict=True):
             if not request.prompt.text or request.prompt.new_turn:
                 text = tokenizer.join(tokens)
@@ -135,4 +142,5 @@ class NgramModel:
                 text = tokenizer.join(lead + tokens).removeprefix(tokenizer.join(lead))
             else:
                 text = " " + tokenizer.join(tokens)
-            yield Continuation(text, len(tokens), "length")
+            made.append((request, Continuation(text, len(tokens), "length")))
+        return made
