@@ -90,7 +90,7 @@ def masked(text: str, also: Iterable[tuple[int, int]] = ()) -> str:
 
 def dotted(text: str, spans: Iterable[tuple[int, int]]) -> str:
     """With a dot for each character in some spans, which may overlap or reach past its ends."""
-    parts, done = [], 0
+    parts, done = list[str](), 0
     for start, end in sorted(map(tuple, spans)):
         start, end = max(start, done), min(end, len(text))
         if start < end:

@@ -59,8 +59,8 @@ class Comparisons:
         self._inputs, self._subgroups = inputs, subgroups
         self._lengths, self._settings = lengths, settings
         self._baseline = [k for k, g in enumerate(subgroups) if inputs[g.input]["baseline"]]
-        held = self.samples(self._baseline) if self._baseline else []
-        self._in_blocks = held if len(held) < FEWEST_CLUSTERS else []
+        held = self.samples(self._baseline) if self._baseline else np.zeros(0, np.int64)
+        self._in_blocks = held if len(held) < FEWEST_CLUSTERS else held[:0]
         self._domains = domains
         self._cuts = np.zeros(0, np.int64)
         self._measured: list[tuple[dict[Quantity, Ratio], np.ndarray, np.ndarray]] = []
