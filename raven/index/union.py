@@ -1,5 +1,6 @@
 """One corpus made of several: the shards of an index, or the members of a union."""
 
+import weakref
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, reduce
 from typing import Any, TypeVar
@@ -9,6 +10,7 @@ import pyarrow as pa
 
 from raven.arrays import first_of_each, offsets_of, order_by, spread
 from raven.errors import RavenError
+from raven.index.absences import Absences
 from raven.index.hashing import Digest
 from raven.index.shard import PLACES, Shard, merge_vocabularies
 from raven.index.store import Store
@@ -33,27 +35,69 @@ class Concatenation(Store):
         """How many parts to ask at once."""
         return 1
 
-    def _answers(self, ask: Callable[[Store | Shard], Answer], runs: int) -> Iterator[Answer]:
-        """Each part's answer to a question about so many runs, in order."""
-        return on_threads(ask, self.parts, self._threads(runs))
+    def _answers(self, ask: Callable[[int], Answer], runs: int) -> Iterator[Answer]:
+        """Each part's answer, by its number, to a question about so many runs. In order."""
+        return on_threads(ask, range(len(self.part_starts) - 1), self._threads(runs))
+
+    @cached_property
+    def _absences_by_text(self) -> dict[int, Absences]:
+        return {}
+
+    def _absences(self, tokens: Tokens) -> Absences:
+        known = self._absences_by_text
+        if (key := id(tokens)) not in known:
+            known[key] = Absences(len(self.parts), len(tokens.ids))
+            weakref.finalize(tokens, known.pop, key, None)
+        return known[key]
 
     def match_lengths(self, tokens: Tokens, threads: int = 1) -> np.ndarray:
-        each = max(1, threads // self._threads(len(tokens.ids)))
-        found = self._answers(lambda part: part.match_lengths(tokens, each), len(tokens.ids))
-        return reduce(np.maximum, found)
+        if len(parts := self.parts) == 1:
+            return parts[0].match_lengths(tokens, threads)
+        each, longest = max(1, threads // self._threads(len(tokens.ids))), np.zeros_like(tokens.ids)
+        found = self._answers(lambda k: parts[k].match_lengths(tokens, each), len(tokens.ids))
+        absences = self._absences(tokens)
+        for number, lengths in enumerate(found):
+            absences.note_matches(number, lengths)
+            np.maximum(longest, lengths, out=longest)
+        return longest
 
     def contains_words(self, strings: pa.Array) -> np.ndarray:
-        found = self._answers(lambda part: part.contains_words(strings), len(strings))
+        parts = self.parts
+        found = self._answers(lambda number: parts[number].contains_words(strings), len(strings))
         return reduce(np.logical_or, found)
 
     def count(self, tokens: Tokens, starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-        return self._total(lambda part: part.count(tokens, starts, lengths), len(starts))
+        return _totals(self._holdings(tokens, starts, lengths), len(starts))
 
     def count_windows(self, tokens: Tokens, starts: np.ndarray, n: int) -> np.ndarray:
-        return self._total(lambda part: part.count_windows(tokens, starts, n), len(starts))
+        def count(part: Store | Shard, starts: np.ndarray, _: np.ndarray) -> np.ndarray:
+            return part.count_windows(tokens, starts, n)
 
-    def _total(self, count: Callable[[Store | Shard], np.ndarray], runs: int) -> np.ndarray:
-        return sum(self._answers(count, runs) if runs else (), np.zeros(runs, np.int64))
+        return _totals(self._holdings(tokens, starts, n, count), len(starts))
+
+    def _holdings(
+        self,
+        tokens: Tokens,
+        starts: np.ndarray,
+        lengths: np.ndarray | int,
+        count: Callable[[Store | Shard, np.ndarray, np.ndarray], np.ndarray] | None = None,
+    ) -> list[tuple[np.ndarray, np.ndarray]]:
+        """For each part, the numbers of the runs that it holds, and their counts."""
+        starts, lengths = np.broadcast_arrays(np.asarray(starts, np.int64), lengths)
+        parts, count = self.parts, count or (lambda part, *runs: part.count(tokens, *runs))
+        if len(parts) == 1 and len(starts):
+            return [(np.arange(len(starts)), count(parts[0], starts, lengths))]
+        absences = self._absences(tokens)
+
+        def held(number: int) -> tuple[np.ndarray, np.ndarray]:
+            if not len(runs := absences.possible(number, starts, lengths)):
+                return runs, runs
+            counts = count(parts[number], starts[runs], lengths[runs])
+            return runs[counts > 0], counts[counts > 0]
+
+        holdings = list(self._answers(held, len(starts)))
+        absences.note_holders([runs for runs, _ in holdings], starts, lengths)
+        return holdings
 
     def followers(self, tokens: Tokens, starts: np.ndarray, lengths: np.ndarray) -> pa.Table:
         return summed_followers([part.followers(tokens, starts, lengths) for part in self.parts])
@@ -63,13 +107,16 @@ class Concatenation(Store):
     ) -> tuple[np.ndarray, np.ndarray]:
         starts, lengths = np.broadcast_arrays(np.asarray(starts, np.int64), lengths)
         found = [np.zeros((2, 0), np.int64)]
-        missing = np.full(len(starts), limit)
+        if len(parts := self.parts) == 1:
+            return parts[0].locate(tokens, starts, lengths, limit)
+        missing, absences = np.full(len(starts), limit), self._absences(tokens)
 
-        def earliest(part: Store | Shard) -> tuple[np.ndarray, np.ndarray]:
+        def earliest(number: int) -> tuple[np.ndarray, np.ndarray]:
             """Of the runs that the earlier parts, as far as they have answered, leave short."""
-            if not len(runs := np.flatnonzero(missing > 0)):
+            runs = absences.possible(number, starts, lengths)
+            if not len(runs := runs[missing[runs] > 0]):
                 return runs, runs
-            which, positions = part.locate(tokens, starts[runs], lengths[runs], limit)
+            which, positions = parts[number].locate(tokens, starts[runs], lengths[runs], limit)
             return runs[which], positions
 
         answers = self._answers(earliest, len(starts))
@@ -84,27 +131,21 @@ class Concatenation(Store):
         starts, lengths = np.broadcast_arrays(np.asarray(starts, np.int64), lengths)
         if len(parts := self.parts) == 1:
             return parts[0].occurrences(tokens, starts, lengths, limit)
-
-        def held(part: Store | Shard) -> tuple[np.ndarray, np.ndarray]:
-            counts = part.count(tokens, starts, lengths)
-            return np.flatnonzero(counts), counts[counts > 0]
-
-        holdings = list(self._answers(held, len(starts)))
-        totals, reached = np.zeros((2, len(starts)), np.int64)
-        for runs, counts in holdings:
-            totals[runs] += counts
+        holdings = self._holdings(tokens, starts, lengths)
+        totals, reached = _totals(holdings, len(starts)), np.zeros(len(starts), np.int64)
         # Each part gets a share of the limit in proportion to its count.
-        drawn, shares = np.minimum(limit, totals), {}
-        for part, (runs, counts) in zip(parts, holdings, strict=True):
+        drawn, shares = np.minimum(limit, totals), []
+        for runs, counts in holdings:
             edges = np.stack([reached[runs], reached[runs] + counts])
             share = np.diff(edges * drawn[runs] // totals[runs], axis=0)[0]
-            reached[runs], shares[id(part)] = edges[1], (runs[share > 0], share[share > 0])
+            reached[runs] = edges[1]
+            shares.append((runs[share > 0], share[share > 0]))
 
-        def spread_out(part: Store | Shard) -> tuple[np.ndarray, np.ndarray]:
-            runs, share = shares[id(part)]
+        def spread_out(number: int) -> tuple[np.ndarray, np.ndarray]:
+            runs, share = shares[number]
             if not len(runs):
                 return runs, runs
-            which, positions = part.occurrences(tokens, starts[runs], lengths[runs], share)
+            which, positions = parts[number].occurrences(tokens, starts[runs], lengths[runs], share)
             return runs[which], positions
 
         answers = zip(self._answers(spread_out, len(starts)), self.part_starts, strict=False)
@@ -251,6 +292,13 @@ def summed_followers(tables: list[pa.Table]) -> pa.Table:
     rows = rows.group_by(["run", "token"], use_threads=False).aggregate([("count", "sum")])
     rows = rows.select(["run", "token", "count_sum"]).rename_columns(["run", "token", "count"])
     return rows.filter(np.asarray(rows["count"]) > 0)
+
+
+def _totals(holdings: list[tuple[np.ndarray, np.ndarray]], size: int) -> np.ndarray:
+    totals = np.zeros(size, np.int64)
+    for runs, counts in holdings:
+        totals[runs] += counts
+    return totals
 
 
 def _total(values: list[Any]) -> int | None:
