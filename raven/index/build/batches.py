@@ -18,7 +18,7 @@ from raven.workers import batched
 _BATCH_SIZE = 4 << 20  # bytes
 _DOCUMENT_COST = 100
 _LINE_COST = 4
-_TOKEN_ID_COST = 8
+_TOKEN_ID_COST = 4
 
 
 @dataclass(frozen=True)

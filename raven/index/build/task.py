@@ -6,6 +6,7 @@ finds its finished shards again, and never mistakes them for those of a file tha
 
 import json
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -42,6 +43,8 @@ class ShardBuilder:
 
     def __init__(self, capacity: int) -> None:
         self.text = Suffixes.text_buffer(capacity)
+        self._copier = ThreadPoolExecutor(1)
+        self._copy: Future[None] = self._copier.submit(lambda: None)
         self.size = 0
         self.side_bytes = 0  # that the vocabularies and places will take at the peak
         self._stretches: list[tuple[slice, pa.Array]] = []
@@ -57,7 +60,9 @@ class ShardBuilder:
         if not self._stretches or vocabulary is not self._stretches[-1][1]:
             self.side_bytes += _VOCABULARY_COST * vocabulary.nbytes
         stretch = slice(self.size, self.size + len(ids))
-        self.text[stretch] = ids
+        # Fresh pages are slow to come by, and this thread has the files to read.
+        earlier, self._copy = self._copy, self._copier.submit(np.copyto, self.text[stretch], ids)
+        earlier.result()
         self._stretches.append((stretch, vocabulary))
 
         starts = batch.places["start"].to_numpy()
@@ -74,6 +79,8 @@ class ShardBuilder:
         self.size = stretch.stop
 
     def write(self, path: Path, threads: int) -> None:
+        self._copy.result()
+        self._copier.shutdown()
         alphabet, packed = self._renumber(threads)
         pa.default_memory_pool().release_unused()
         write_shard(path, Suffixes.build(self.text, self.size, alphabet, threads), packed)
