@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from raven.arrays import offsets_of, slices
+from raven.arrays import offsets_of, order_by, slices
 from raven.jit import bit_length, lean_kernel, unsigned
 from raven.workers import on_threads
 
@@ -36,21 +36,23 @@ class Marks(NamedTuple):
     minima: np.ndarray  # int32: the earliest position in each span of ranks
 
 
-def sample_suffixes(suffixes: np.ndarray, threads: int) -> Marks:
-    def sample(part: slice) -> tuple[np.ndarray, np.ndarray]:
-        chunk = suffixes[part]
-        marked = np.flatnonzero(chunk.astype(np.uint8) & POSITION_STEP - 1 == 0) + part.start
-        return marked, np.minimum.reduceat(chunk, np.arange(0, len(chunk), MINIMUM_SPAN))
+class Samples(NamedTuple):
+    """All that is kept of the suffix array. See `Marks`."""
 
-    parts = slices(len(suffixes), _RANKS_PER_TASK)
-    sampled = on_threads(sample, parts, min(threads, len(parts)))
-    marked, minima = map(np.concatenate, zip(*sampled, strict=True))
-    positions = suffixes[marked]
-    ranks = np.empty(len(marked), np.int32)
-    ranks[positions // POSITION_STEP] = marked
-    in_page = np.bincount(marked // MARK_PAGE, minlength=len(suffixes) // MARK_PAGE + 1)
-    pages = offsets_of(in_page).astype(np.int32)
-    return Marks(pages, marked.astype(np.uint8), positions, ranks, minima)
+    ranks: np.ndarray
+    minima: np.ndarray
+
+    @classmethod
+    def room_for(cls, size: int) -> "Samples":
+        ranks = np.empty(-(-size // POSITION_STEP), np.int32)
+        return cls(ranks, np.full(-(-size // MINIMUM_SPAN), size, np.int32))
+
+    def marks(self, size: int) -> Marks:
+        order = order_by(self.ranks)
+        marked = self.ranks[order]
+        pages = offsets_of(np.bincount(marked // MARK_PAGE, minlength=size // MARK_PAGE + 1))
+        positions = (order * POSITION_STEP).astype(np.int32)
+        return Marks(pages.astype(np.int32), marked.astype(np.uint8), positions, *self)
 
 
 def compress_successors(successors: np.ndarray, buckets: np.ndarray, threads: int) -> Psi:

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from raven.index.compress import MINIMUM_SPAN, POSITION_STEP, Samples
 from raven.jit import if_negative, lean_kernel, prefetch, signed, trailing_zeros, unsigned, word_at
 
 _AHEAD = 160  # how many steps early a random read is prefetched
@@ -26,7 +27,7 @@ class _Pass(NamedTuple):
 
     text: np.ndarray
     suffixes: np.ndarray
-    successors: np.ndarray  # filled going backwards, unless empty
+    samples: Samples  # filled going backwards, unless empty
 
 
 class _Steps(NamedTuple):
@@ -38,20 +39,17 @@ class _Steps(NamedTuple):
 
 
 def induce(
-    text: np.ndarray,
-    suffixes: np.ndarray,
-    successors: np.ndarray,
-    buckets: np.ndarray,
-    threads: int,
+    text: np.ndarray, suffixes: np.ndarray, samples: Samples, buckets: np.ndarray, threads: int
 ) -> None:
-    """Complete `suffixes`, which holds the valleys at the ends of their buckets, and fill Ψ.
+    """Complete `suffixes`, which holds the valleys at the ends of their buckets.
 
-    The pass forwards places each suffix that is larger than its successor. The pass backwards
-    places every suffix, and the rank that places it is its Ψ.
+    The pass forwards places each suffix that is larger than its successor, and the pass backwards
+    finds the slot of every suffix. If there are `samples` to fill, that pass keeps no more of what
+    it has scanned, and leaves the rank of each suffix's predecessor in its place.
     """
     share = max(_SHARE, len(buckets) // 2)  # or the tables of counts would cost the most
     threads = min(threads, _MOST_THREADS, len(suffixes) // (share * _LEAST_BLOCKS))
-    arrays = _Pass(text, suffixes, successors)
+    arrays = _Pass(text, suffixes, samples)
     # Counted in steps, both passes fill each bucket from its first slot.
     for forwards, firsts in ((True, buckets[:-1]), (False, len(suffixes) - buckets[1:])):
         if threads > 1:
@@ -138,10 +136,28 @@ def _place(
     """Returns the step at which the scan meets the slot."""
     slot = signed(free[unsigned(symbol)])
     free[unsigned(symbol)] = slot + 1
-    arrays.suffixes[_rank(arrays, forwards, slot)] = value
-    if not forwards and len(arrays.successors):
-        arrays.successors[_rank(arrays, forwards, slot)] = _rank(arrays, forwards, step)
+    if _is_sampling(arrays, forwards):
+        ahead = slot + if_negative(slot - step, step - slot)  # a scanned slot is left alone
+        arrays.suffixes[_rank(arrays, forwards, ahead)] = value
+        arrays.suffixes[_rank(arrays, forwards, step)] = _rank(arrays, forwards, slot)
+    else:
+        arrays.suffixes[_rank(arrays, forwards, slot)] = value
     return slot
+
+
+@lean_kernel
+def _is_sampling(arrays: _Pass, forwards: bool) -> bool:
+    return not forwards and len(arrays.samples.ranks) > 0
+
+
+@lean_kernel
+def _sample(arrays: _Pass, step: int, predecessor: int) -> None:
+    size, minima = len(arrays.suffixes), arrays.samples.minima
+    rank, position = size - 1 - step, if_negative(predecessor + 1 - size, predecessor + 1)
+    span = unsigned(rank) // unsigned(MINIMUM_SPAN)
+    minima[span] = min(minima[span], position)
+    if position % POSITION_STEP == 0:
+        arrays.samples.ranks[position // POSITION_STEP] = rank
 
 
 @lean_kernel
@@ -151,6 +167,8 @@ def _scan(arrays: _Pass, forwards: bool, free: np.ndarray) -> None:
         symbol, value = _predecessor(arrays, forwards, step)
         if symbol >= 0:
             _place(arrays, forwards, step, symbol, value, free)
+        if _is_sampling(arrays, forwards):
+            _sample(arrays, step, value)
 
 
 @lean_kernel
@@ -246,3 +264,10 @@ def _place_share(
         symbol = block.symbols[unsigned(at)]
         if symbol >= 0:
             _place(arrays, forwards, start + at, symbol, block.values[unsigned(at)], table)
+    if _is_sampling(arrays, forwards):
+        # Shares meet where spans do, so that no two threads write one minimum.
+        left = len(arrays.suffixes) - start
+        first, end = share * size, (share + 1) * size
+        first += (left - first) % MINIMUM_SPAN if share else 0
+        for at in range(first, min(end + (left - end) % MINIMUM_SPAN, stop - start)):
+            _sample(arrays, start + at, signed(block.values[unsigned(at)]))

@@ -11,6 +11,7 @@ from collections.abc import Callable
 import numpy as np
 
 from raven.arrays import offsets_of, slices, slices_at
+from raven.index.compress import Samples
 from raven.index.inducing import induce
 from raven.jit import lean_kernel, prefetch, signed, unsigned
 from raven.workers import Outcome, on_threads, release_free_memory
@@ -25,13 +26,29 @@ _AHEAD = 96  # how many steps early a random read is prefetched
 _RISING, _FALLING, _PAST_VALLEY = 0, 1, 2
 
 
-def sort_suffixes(
-    text: np.ndarray, alphabet: int, threads: int, with_successors: bool = True
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The suffix array, Ψ (the rank of each suffix's successor) and each symbol's first rank.
+def sort_suffixes(text: np.ndarray, alphabet: int, threads: int) -> np.ndarray:
+    """The suffix array.
 
     text: int32 symbols in [1, alphabet), at least one, then a terminal 0 and `PADDING` more zeros.
     """
+    suffixes, buckets = _seated_valleys(text, alphabet, threads)
+    induce(text, suffixes, Samples.room_for(0), buckets, threads)
+    return suffixes
+
+
+def rank_successors(text: np.ndarray, alphabet: int, threads: int) -> tuple[Samples, np.ndarray]:
+    """Overwrite such a text with Ψ, the rank of each suffix's successor, in the suffixes' order.
+
+    Returns samples of the suffix array, and each symbol's first rank.
+    """
+    ranks, buckets = _seated_valleys(text, alphabet, threads)
+    induce(text, ranks, samples := Samples.room_for(len(ranks)), buckets, threads)
+    _on_parts(lambda part: _invert(ranks[part], part.start, text), len(ranks), threads)
+    return samples, buckets
+
+
+def _seated_valleys(text: np.ndarray, alphabet: int, threads: int) -> tuple[np.ndarray, np.ndarray]:
+    """A suffix array with only the valleys, in order, and each symbol's first rank."""
     size = len(text) - PADDING
     threads = max(1, min(threads, size // _SYMBOLS_PER_THREAD))
     # Each thread counts into tables of its own, which must stay small beside the text.
@@ -51,14 +68,9 @@ def sort_suffixes(
         _settle_ties(valleys, order, opens, size, threads)
     valleys.clear()
     del opens
-
-    suffixes = _seat_valleys(order, offsets_of(valley_counts.sum(axis=0)), buckets, threads)
-    del order
-    if with_successors and size > _SYMBOLS_PER_THREAD:
+    if size > _SYMBOLS_PER_THREAD:
         release_free_memory()  # the peak comes next
-    successors = np.empty(size if with_successors else 0, np.int32)
-    induce(text, suffixes, successors, buckets, threads)
-    return suffixes, successors, buckets
+    return _seat_valleys(order, offsets_of(valley_counts.sum(axis=0)), buckets, threads), buckets
 
 
 def _sort_by_prefix(
@@ -92,7 +104,7 @@ def _settle_ties(
 ) -> None:
     """Sort a shorter text, which has a name for each tied valley and the one after it."""
     ranks, positions, reduced, names = _reduce(valleys, order, opens, size, threads)
-    settled = sort_suffixes(reduced, names, threads, False)[0][1:]
+    settled = sort_suffixes(reduced, names, threads)[1:]
 
     def settle(part: slice) -> None:
         _reorder(order, ranks[part], positions, settled[part])
@@ -388,3 +400,9 @@ def _seat(
         while firsts[symbol + 1] <= first + number:
             symbol += 1
         suffixes[buckets[symbol + 1] - firsts[symbol + 1] + first + number] = order[number]
+
+
+@lean_kernel
+def _invert(predecessors: np.ndarray, first: int, successors: np.ndarray) -> None:
+    for number in range(len(predecessors)):
+        successors[unsigned(predecessors[number])] = first + number

@@ -14,9 +14,8 @@ from raven.index.compress import (
     Marks,
     Psi,
     compress_successors,
-    sample_suffixes,
 )
-from raven.index.suffix_sort import PADDING, sort_suffixes
+from raven.index.suffix_sort import PADDING, rank_successors
 from raven.index.threads import threads_for
 from raven.jit import lean_kernel
 from raven.workers import on_threads
@@ -53,11 +52,10 @@ class Suffixes:
     @classmethod
     def build(cls, text: np.ndarray, size: int, alphabet: int, threads: int) -> "Suffixes":
         """Index `text[:size]`. The buffer is emptied, to make room."""
-        suffixes, successors, buckets = sort_suffixes(text[: size + 1 + PADDING], alphabet, threads)
+        samples, buckets = rank_successors(text[: size + 1 + PADDING], alphabet, threads)
+        psi = compress_successors(text[: size + 1], buckets, threads)
         text.resize(0, refcheck=False)
-        marks = sample_suffixes(suffixes, threads)
-        del suffixes
-        return cls(compress_successors(successors, buckets, threads), marks)
+        return cls(psi, samples.marks(size + 1))
 
     def match_lengths(self, symbols: np.ndarray, threads: int = 1) -> np.ndarray:
         """The length of the longest run that ends at each entry and occurs in the text."""

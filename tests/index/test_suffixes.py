@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from raven.index.search import START, Searcher
-from raven.index.suffix_sort import PADDING, sort_suffixes
+from raven.index.suffix_sort import PADDING, rank_successors, sort_suffixes
 from raven.index.suffixes import Suffixes
 
 
@@ -35,9 +35,12 @@ def test_suffixes_sort_as_python_sorts_them(alphabet, monkeypatch):
     for _ in range(150 if alphabet < 100 else 8):
         text = [*hard_text(random, alphabet).tolist(), 0]
         padded = np.array(text + [0] * PADDING, np.int32)
-        suffixes, successors, _ = sort_suffixes(padded, alphabet, threads=3)
+        suffixes = sort_suffixes(padded, alphabet, threads=3)
         assert suffixes.tolist() == sorted(range(len(text)), key=lambda start: text[start:])
-        assert (suffixes[successors] == (suffixes + 1) % len(text)).all()
+        (ranks, minima), _ = rank_successors(padded, alphabet, threads=int(random.integers(1, 5)))
+        assert (suffixes[padded[: len(text)]] == (suffixes + 1) % len(text)).all()
+        assert suffixes[ranks].tolist() == list(range(0, len(text), 64))
+        assert minima.tolist() == [min(suffixes[k : k + 128]) for k in range(0, len(text), 128)]
 
 
 def test_a_text_large_enough_for_threads_is_sorted_and_read_back(monkeypatch):
@@ -45,7 +48,7 @@ def test_a_text_large_enough_for_threads_is_sorted_and_read_back(monkeypatch):
     random = np.random.default_rng(0)
     text = np.tile(np.minimum(random.zipf(1.3, 700_000), 5000), 2)
     padded = np.append(text, [0] * (PADDING + 1)).astype(np.int32)
-    suffixes, _, _ = sort_suffixes(padded, 5001, threads=3)
+    suffixes = sort_suffixes(padded, 5001, threads=3)
     # An order is right if neighbours rise by their first symbol, then by their successor's rank.
     ranks = np.argsort(suffixes)
     keys = padded[suffixes].astype(np.int64) << 32 | ranks[(suffixes + 1) % len(suffixes)]
@@ -93,7 +96,7 @@ def test_queries_agree_with_substring_search(alphabet):
 def test_the_earliest_suffixes_of_any_range_of_ranks(limit):
     random = np.random.default_rng(limit)
     text = random.integers(1, 4, 5000)
-    order = sort_suffixes(np.append(text, [0] * (PADDING + 1)).astype(np.int32), 4, 1)[0]
+    order = sort_suffixes(np.append(text, [0] * (PADDING + 1)).astype(np.int32), 4, 1)
     firsts, counts = random.integers(2500, size=(2, 400)).repeat(2, axis=1)
     ranges, positions = indexed(text, 4).earliest(firsts, counts, limit)
     for number, (first, count) in enumerate(zip(firsts, counts, strict=True)):
