@@ -288,7 +288,8 @@ class SubwordTokenizer(Tokenizer):
         self, encoded: Sequence[_Encoded], spans: bool, lines_of: Sequence[str] | None = None
     ) -> Tokens:
         bounds = offsets_of(np.array([len(text.ids) + 1 for text in encoded]))
-        ids = self._entries.take(_after_zeros([text.ids for text in encoded], np.intp))
+        narrow = np.uint16 if len(self._entries) <= 1 << 16 else np.uint32  # as token files are
+        ids = self._entries.take(_after_zeros([text.ids for text in encoded], narrow))
         ids[bounds[:-1]] = BOUNDARY
         extras = {}
         if spans:
@@ -310,6 +311,6 @@ def _shift(table: np.ndarray, shifts: np.ndarray, offsets: np.ndarray) -> None:
 
 def _after_zeros(arrays: list[np.ndarray], dtype: type) -> np.ndarray:
     """The arrays end to end, with a zero before each."""
-    zero: np.ndarray = np.zeros(1, dtype)
-    pieces = [zero[:0], *chain.from_iterable((zero, array) for array in arrays)]
-    return np.concatenate(pieces, dtype=dtype, casting="unsafe")
+    # `np.concatenate` would give up the GIL for each array, and then wait for it.
+    pieces: list[Any] = [b"", *(np.ascontiguousarray(array, dtype) for array in arrays)]
+    return np.frombuffer(bytearray(np.dtype(dtype).itemsize).join(pieces), dtype)

@@ -41,11 +41,12 @@ def in_batches(documents: Iterable[Document]) -> Iterator[list[Document]]:
 
 
 def _size(document: Document) -> int:
-    ids = 0 if document.token_ids is None else len(document.token_ids)
-    lines = document.text.count("\n") if document.running_lines else 0
+    if document.token_ids is not None:
+        return _DOCUMENT_COST + _TOKEN_ID_COST * len(document.token_ids)
     text = document.text
+    lines = text.count("\n") if document.running_lines else 0
     size = len(text if text.isascii() else text.encode())  # subwords go by bytes
-    return _DOCUMENT_COST + size + _TOKEN_ID_COST * ids + _LINE_COST * lines
+    return _DOCUMENT_COST + size + _LINE_COST * lines
 
 
 def marked_batches(documents: Iterable[Document]) -> Iterator[tuple[list[Document], np.ndarray]]:
