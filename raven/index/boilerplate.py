@@ -9,10 +9,9 @@ Everything here needs the abilities "counts", "text", "records" and "bulk".
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
 from raven.arrays import Runs, covered_by, offsets_of, order_by, slices_at, spread
-from raven.index.hashing import run_hashes
+from raven.index.hashing import first_alike, run_hashes
 from raven.index.store import Store
 from raven.text.tokens import BOUNDARY, Tokens
 
@@ -88,9 +87,9 @@ def _attribute(store: Store, tokens: Tokens, ngrams: Runs, fewest: int) -> Attri
     """N-grams that occur fewer than `fewest` times are not located."""
     if not len(ngrams.starts):
         return Attribution(np.zeros(0, bool), ngrams.starts, ngrams.starts)
-    numbers = pa.array(run_hashes(tokens, *ngrams)).dictionary_encode().indices.to_numpy()
-    # They are numbered as they first appear, so the distinct ones keep their order.
-    distinct = ngrams.take(np.diff(np.maximum.accumulate(numbers), prepend=-1) > 0)
+    alike = first_alike(run_hashes(tokens, *ngrams))
+    is_first = alike == np.arange(len(alike))
+    distinct, numbers = ngrams.take(is_first), (np.cumsum(is_first) - 1)[alike]
     counts = store.count(tokens, distinct.starts, distinct.stops - distinct.starts)
 
     firsts, sizes = _chains(store, tokens, distinct, counts, fewest)

@@ -5,11 +5,12 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from raven.jit import lean_kernel, shift_right
+from raven.jit import lean_kernel, prefetch, shift_right
 from raven.text.tokens import BOUNDARY, Tokens
 
 # A run's hash is the polynomial in this base whose coefficients are its tokens' hashes.
 BASE = 0x2545F4914F6CDD1D
+_AHEAD = 16  # hashes whose slots are prefetched
 
 
 class Digest(NamedTuple):
@@ -70,32 +71,45 @@ def extend_hashes(
     tokens: each id's hash. Starts may lie outside `ids`, so that a text can come in parts.
     """
     cuts = np.append(np.clip(starts.astype(np.int64), 0, len(ids)), len(ids))
-    _extend(runs, cuts, read_only(ids), tokens)
-
-
-@lean_kernel
-def _extend(runs: np.ndarray, cuts: np.ndarray, ids: np.ndarray, tokens: np.ndarray) -> None:
-    for run in range(len(runs)):
-        value = runs[run]
-        for at in range(cuts[run], cuts[run + 1]):
-            value = value * BASE + tokens[np.uint32(ids[at])]
-        runs[run] = value
+    _extend(runs, cuts[:-1], cuts[1:], read_only(ids), tokens)
 
 
 def run_hashes(tokens: Tokens, starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
     """The hash of each run `tokens.ids[start:stop]`."""
-    hashes, ends = np.empty(len(starts), np.int64), np.array([starts, stops], np.int64)
-    _hash_runs(read_only(tokens.ids), token_hashes(tokens.vocabulary), ends, hashes)
-    return hashes
+    runs, (starts, stops) = np.zeros(len(starts), np.int64), np.array([starts, stops], np.int64)
+    _extend(runs, starts, stops, read_only(tokens.ids), token_hashes(tokens.vocabulary))
+    return runs
 
 
 @lean_kernel
-def _hash_runs(ids: np.ndarray, tokens: np.ndarray, ends: np.ndarray, hashes: np.ndarray) -> None:
-    for run in range(len(hashes)):
-        value = 0
-        for at in range(ends[0, run], ends[1, run]):
+def _extend(
+    runs: np.ndarray, starts: np.ndarray, stops: np.ndarray, ids: np.ndarray, tokens: np.ndarray
+) -> None:
+    for run in range(len(runs)):
+        value = runs[run]
+        for at in range(starts[run], stops[run]):
             value = value * BASE + tokens[np.uint32(ids[at])]
-        hashes[run] = value
+        runs[run] = value
+
+
+def first_alike(hashes: np.ndarray) -> np.ndarray:
+    """For each hash, the number of the first that equals it."""
+    firsts = np.empty(len(hashes), np.int64)
+    _find_firsts(hashes, np.full(2 << len(hashes).bit_length(), -1, np.int32), firsts)
+    return firsts
+
+
+@lean_kernel
+def _find_firsts(hashes: np.ndarray, slots: np.ndarray, firsts: np.ndarray) -> None:
+    mask = len(slots) - 1
+    for number in range(len(hashes)):
+        prefetch(slots, hashes[min(number + _AHEAD, len(hashes) - 1)] * BASE >> 32 & mask)
+        slot = hashes[number] * BASE >> 32 & mask
+        while slots[slot] >= 0 and hashes[slots[slot]] != hashes[number]:
+            slot = slot + 1 & mask
+        if slots[slot] < 0:
+            slots[slot] = number
+        firsts[number] = slots[slot]
 
 
 def entry_hashes(tokens: Tokens) -> np.ndarray:

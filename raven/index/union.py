@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 import pyarrow as pa
 
-from raven.arrays import first_of_each, offsets_of, order_by, spread
+from raven.arrays import first_of_each, offsets_of, spread
 from raven.errors import RavenError
 from raven.index.absences import Absences
 from raven.index.hashing import Digest
@@ -193,7 +193,7 @@ class Concatenation(Store):
         lows = np.searchsorted(edges[1:-1], starts[ranges], side="right")
         sizes = np.searchsorted(edges[1:-1], stops[ranges]) + 1 - lows
         reached = spread(lows, sizes)
-        ranges = ranges.repeat(sizes)[order_by(reached)]
+        ranges = ranges.repeat(sizes)[np.argsort(reached, kind="stable")]
         bounds = offsets_of(np.bincount(reached))
         for number in np.flatnonzero(np.diff(bounds)).tolist():
             part, offset = parts[number], int(edges[number])

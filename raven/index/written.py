@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from raven.arrays import compacted, order_by, slices
+from raven.arrays import compacted, slices
 from raven.index.hashing import BASE, read_only, string_bytes
 from raven.jit import kernel, lean_kernel, unsigned, word_at
 from raven.text.byte_level import as_bytes
@@ -108,7 +108,7 @@ class Pages:
         before = np.where(within > 0, np.roll(as_first[tokens.ids], 1), 0)
         contexts = before.astype(np.int64) << 8 | as_second[tokens.ids]
         order = np.flatnonzero(known)
-        order = order[order_by(pages[order])]
+        order = order[np.argsort(pages[order], kind="stable")]
         styles, places, size = [np.zeros(0, np.uint8)], np.full(len(positions), -1), 0
         for here in np.split(order, np.flatnonzero(np.diff(pages[order], prepend=-1)))[1:]:
             header, skips, exceptions = self._sections(int(pages[here[0]]))

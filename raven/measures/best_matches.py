@@ -11,7 +11,7 @@ from raven.measures.analysis import Analysis, Batch, Run
 from raven.measures.canaries import Canaries
 from raven.measures.definition import Group
 from raven.measures.sources import evidence_of, match_table
-from raven.secrets import cut_off, masked, respaced_secrets
+from raven.secrets import cut_off, dotted, masked, respaced_secrets, secrets_in_each
 
 if TYPE_CHECKING:
     from raven.index.store import Store
@@ -89,23 +89,33 @@ def _masked_matches(
         return rows
     positions = corpus.locate(batch.tokens, batch.entries[runs.starts], runs.lengths)[1]
     sources = excerpts(corpus, positions, positions + runs.lengths, _MARGIN_TOKENS)
+    firsts = [max(row["start"] - _MARGIN_CHARACTERS, 0) for row in rows]
     samples = batch.matches.sample[runs.starts].tolist()
-    for row, sample, (pieces, respaced) in zip(rows, samples, sources, strict=True):
-        first = max(row["start"] - _MARGIN_CHARACTERS, 0)
-        around = batch.samples[sample].text[first : row["end"] + _MARGIN_CHARACTERS]
-        row["text"] = _masked(around, canaries)[row["start"] - first : row["end"] - first]
+    texts = [
+        batch.samples[sample].text[first : row["end"] + _MARGIN_CHARACTERS]
+        for row, sample, first in zip(rows, samples, firsts, strict=True)
+    ]
+    texts += ["".join(source.pieces) for source in sources]
+    respaced = [False] * len(rows) + [source.respaced for source in sources]
+    texts = _masked(texts, respaced, canaries)
+    for number, (row, first) in enumerate(zip(rows, firsts, strict=True)):
+        row["text"] = texts[number][row["start"] - first : row["end"] - first]
         for name in ("id", "source_id"):
             row[name] = row[name] and masked(row[name])
         if row["source_text"] is not None:
-            source = _masked("".join(pieces), canaries, respaced)
-            start = max(len(pieces[0]) - len(row["source_before"]), 0)
+            source = texts[len(rows) + number]
+            start = max(len(sources[number].pieces[0]) - len(row["source_before"]), 0)
             for name in _SOURCE_PIECES:
                 row[name], start = source[start : start + len(row[name])], start + len(row[name])
     return rows
 
 
-def _masked(text: str, canaries: Canaries | None, respaced: bool = False) -> str:
-    spans = cut_off(text) + (canaries.fragments([text])[0] if canaries else [])
-    if respaced:
-        spans += respaced_secrets([text]).get(0, [])
-    return masked(text, spans)
+def _masked(texts: list[str], respaced: list[bool], canaries: Canaries | None) -> list[str]:
+    spans = [cut_off(text) for text in texts]
+    for number, fragments in enumerate(canaries.fragments(texts) if canaries else ()):
+        spans[number] += fragments
+    for number, secrets in secrets_in_each(texts).items():
+        spans[number] += [secret[:2] for secret in secrets]
+    for number, found in respaced_secrets(texts).items() if any(respaced) else ():
+        spans[number] += found if respaced[number] else []
+    return list(map(dotted, texts, spans))

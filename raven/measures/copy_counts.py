@@ -39,7 +39,7 @@ def _window_counts(
     corpus: "Store", batch: Batch, first: np.ndarray, last: np.ndarray
 ) -> np.ndarray:
     """The corpus counts of windows of tokens that slide along copies, and so mostly overlap."""
-    from raven.index.hashing import entry_hashes, ngram_hashes
+    from raven.index.hashing import entry_hashes, first_alike, ngram_hashes
 
     tokens, stops, lengths = batch.tokens, batch.entries[last] + 1, last + 1 - first
 
@@ -47,8 +47,7 @@ def _window_counts(
         same = np.arange(len(stops))
         if repeated.any():  # a loop has few distinct windows, whose counts share nothing
             hashes = ngram_hashes(entry_hashes(tokens), n)[stops[repeated] - 1]
-            _, firsts, which = np.unique(hashes, return_index=True, return_inverse=True)
-            same[repeated] = same[repeated][firsts][which]
+            same[repeated] = same[repeated][first_alike(hashes)]
         asked, counts = (same == np.arange(len(stops))) & (stops > n), np.zeros_like(stops)
         counts[asked] = corpus.count_windows(tokens, stops[asked] - n, n)
         return counts[same]

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from raven.arrays import covered_by, offsets_of
+from raven.arrays import compacted, offsets_of, spread
 from raven.text.tokens import BOUNDARY, Tokens
 
 if TYPE_CHECKING:
@@ -36,22 +36,25 @@ def evidence(
     and nor do the entries that `boilerplate` marks.
     """
     ids, vocabulary = tokens.ids, tokens.vocabulary
-    inside = np.flatnonzero(covered_by(starts, stops, len(ids)))
-    example = np.full(len(vocabulary), -1)
-    example[ids[inside]] = inside
-    used = np.flatnonzero(example >= 0)
-    words = used[is_word(vocabulary.take(used))]
-    counts = corpus.count(tokens, example[words], np.ones(len(words), np.int64))
-    bits = np.zeros(len(vocabulary))
+    # Of a loop's many overlapping runs, each entry is looked at once.
+    order = np.argsort(starts, kind="stable")
+    reached = np.maximum.accumulate(stops[order])
+    firsts = np.maximum(starts[order], np.append(0, reached[:-1]))
+    inside = spread(firsts, reached - firsts)
+    used, numbers = compacted(ids[inside], len(vocabulary))
+    example, bits = np.empty(len(used), np.int64), np.zeros(len(used))
+    example[numbers] = inside
+    words = is_word(vocabulary.take(used))
+    counts = corpus.count(tokens, example[words], np.ones(words.sum(), np.int64))
     bits[words] = np.log2(corpus.tokens / np.maximum(counts, 1))
     # Whole hundredths add up exactly, wherever in a batch the run lies.
-    weights = np.round(100 * bits).astype(np.int64)[ids]
+    weights = np.round(100 * bits).astype(np.int64).take(numbers)
     if boilerplate is not None:
-        weights[boilerplate] = 0
-    texts = np.cumsum(ids == BOUNDARY)
+        weights[boilerplate[inside]] = 0
+    here, in_one_text = ids[inside], np.ones(len(inside), bool)
     for distance in range(1, _ECHO + 1):
-        echoes = distance + np.flatnonzero(ids[distance:] == ids[:-distance])
-        in_one_text = texts[echoes] == texts[echoes - distance]
-        weights[echoes[in_one_text]] = 0
+        before = ids.take(inside - distance, mode="clip")
+        in_one_text &= before != BOUNDARY
+        weights[in_one_text & (before == here)] = 0
     running = offsets_of(weights)
-    return (running[stops] - running[starts]) / 100
+    return (running[inside.searchsorted(stops)] - running[inside.searchsorted(starts)]) / 100

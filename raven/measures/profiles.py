@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from raven.arrays import spread
 from raven.measures.analysis import Analysis, Batch, Run
 from raven.measures.definition import SOURCES, Group
 
@@ -55,14 +56,16 @@ class Profiles(Analysis):
         bins = np.searchsorted(_EDGES, np.arange(matches.lengths.max() + 1), side="right") - 1
         for key in (*SOURCES, "room"):
             cells = np.bincount(
-                first_cells + bins[matches.of(key)], None, present.size * len(_EDGES)
+                first_cells + bins.take(matches.of(key)), None, present.size * len(_EDGES)
             )
             for group, row in zip(present.tolist(), cells.reshape(present.size, -1), strict=True):
                 self._lengths[group, key] += row
-        groups, positions = batch.groups[matches.sample], matches.position // POSITION_BIN
+        sizes = -(-matches.lengths // POSITION_BIN)
+        groups, positions = batch.groups.repeat(sizes), spread(np.zeros_like(sizes), sizes)
+        firsts = matches.bounds[:-1].repeat(sizes) + POSITION_BIN * positions
         scores = np.minimum(matches.training + 1, POSITION_TRUNCATION)
-        self._position_tokens.add(groups, positions, np.ones_like(scores))
-        self._position_scores.add(groups, positions, scores)
+        self._position_tokens.add(groups, positions, np.diff(firsts, append=len(scores)))
+        self._position_scores.add(groups, positions, np.add.reduceat(scores, firsts))
 
     def describe(self, group: Group, members: Sequence[int]) -> None:
         histograms = {
