@@ -78,6 +78,7 @@ class Command(click.Command):
         try:
             _start_quickly()
             defaults = self.defaults()
+            gc.freeze()  # all that was imported
             for name in ctx.params.keys() & defaults.keys():
                 if ctx.get_parameter_source(name) is ParameterSource.DEFAULT:
                     ctx.params[name] = defaults[name]

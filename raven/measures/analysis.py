@@ -135,6 +135,7 @@ class Analysis:
     subject = "other measures"  # what the summary's note says was not measured then
     keys: ClassVar[tuple[str, ...]] = ()  # of a group, besides its measures', that are null then
     remedy = "Score again with this raven."  # for results that lack it
+    stands_alone = False  # no other `examine` reads what its own adds, nor adds what that reads
 
     def __init__(self, run: Run) -> None:
         self.run = run

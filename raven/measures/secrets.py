@@ -56,6 +56,7 @@ class Secrets(Analysis):
 
     needs = ("counts", "text")
     subject = "secrets"
+    stands_alone = True
     keys = ("secret_kinds",)
     remedy = "Score again against an index and, for canaries, with --canaries that it holds."
 

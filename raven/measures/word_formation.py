@@ -111,7 +111,10 @@ def corpus_spellings(words: list[str], known: Lookup, known_phrases: Lookup) -> 
         for cut in range(1, len(core) - 2)
     ]
     present = _known_parts([half for _, *pair in halves for half in pair], known)
-    spacings = [[core, core.replace("-", ""), core.replace("-", " ")] for core in cores]
+    spacings = [
+        [core, core.replace("-", ""), core.replace("-", " ")] if "-" in core else [core]
+        for core in cores
+    ]
     for number, first, second in halves:
         if first in present and second in present:
             spacings[number].append(f"{first}-{second}")

@@ -45,6 +45,7 @@ class NovelWords(Analysis):
     """Writes words.parquet. Novel words are not defined for subwords."""
 
     subject = "novel words"
+    stands_alone = True
     remedy = "It counts subwords, for which novel words are undefined."
 
     @classmethod

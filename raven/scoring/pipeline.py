@@ -111,8 +111,11 @@ class ScoringPipeline:
             limit, at_once = min(memory // 2 // _BYTES_A_CHARACTER, _MOST_CHARACTERS), 1
         cores = 1 if workers.scheduler else self._cores
         batches = _with_threads(batched(samples, _characters, limit), cores, min(at_once, cores))
-        examiners = [analysis.examiner() for analysis in self.analyses]
-        task = partial(_examined, corpus, self.run.settings, examiners)
+        series = [
+            [each.examiner() for each in self.analyses if each.stands_alone == alone]
+            for alone in (False, True)
+        ]
+        task = partial(_examined, corpus, self.run.settings, series)
         held, stored, tokens = [], 0, 0
         with progress_bar("Scoring", "samples") as bar:
             for batch in (
@@ -167,14 +170,24 @@ def _with_threads(
 def _examined(
     corpus: Store,
     settings: Settings,
-    examiners: list[Callable[[Store, Batch, int], None]],
+    series: list[list[Callable[[Store, Batch, int], None]]],
     work: tuple[list[Sample], int],
 ) -> Batch:
+    """Each series of examiners runs in order, beside the others if there are threads to spare."""
     samples, threads = work
     with asking_on(threads):
         batch = match(corpus, samples, settings, threads)
-        for examine in examiners:
-            examine(corpus, batch, threads)
+
+    def examine(examiners: list[Callable[[Store, Batch, int], None]]) -> Batch:
+        added = replace(batch, columns={}, tables={}, tallies={}, kept={})
+        with asking_on(threads):
+            for examiner in examiners:
+                examiner(corpus, added, threads)
+        return added
+
+    for added in list(on_threads(examine, series, 1 if corpus.is_remote else min(threads, 2))):
+        for name in ("columns", "tables", "tallies", "kept"):
+            getattr(batch, name).update(getattr(added, name))
     batch.matches = replace(batch.matches)  # leaves behind the arrays that it has cached
     return batch
 
