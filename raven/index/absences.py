@@ -1,13 +1,17 @@
 """What the answers about one text have shown the parts of a corpus to lack.
 
 A score asks about the same text many times over. Few parts hold any one long run, so remembering
-the earlier answers spares the rest their searches, and their reading from disk.
+the earlier answers spares the rest their searches.
 """
+
+from collections.abc import Iterator
+from functools import reduce
+from itertools import islice
 
 import numpy as np
 
 _LONG = 255  # stands for any greater length too
-_MOST_GROUPS = 64  # of neighbouring parts, each with a byte for every entry
+_MOST_GROUPS = 32  # of neighbouring parts, each with a byte for every entry
 
 
 class Absences:
@@ -15,7 +19,6 @@ class Absences:
 
     def __init__(self, parts: int, entries: int) -> None:
         self._group_size = -(-parts // _MOST_GROUPS)
-        self._parts = parts
         self._longest = np.full((-(-parts // self._group_size), entries), _LONG, np.uint8)
 
     def possible(self, part: int, starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
@@ -23,11 +26,14 @@ class Absences:
         longest = self._longest[part // self._group_size].take(starts + lengths - 1)
         return np.flatnonzero(longest >= np.minimum(lengths, _LONG))
 
-    def note_matches(self, part: int, lengths: np.ndarray) -> None:
-        """Give it every part's match lengths, in order."""
-        group, place = divmod(part, self._group_size)
-        longest = np.minimum(lengths, _LONG)
-        self._longest[group] = np.maximum(longest, self._longest[group]) if place else longest
+    def longest_of(self, matches: Iterator[np.ndarray]) -> np.ndarray:
+        """From each part's match lengths, in order, those against them all."""
+        longest = np.zeros(self._longest.shape[1], np.int32)
+        for known in self._longest:
+            in_group = reduce(np.maximum, islice(matches, self._group_size))
+            known[:] = np.minimum(in_group, _LONG)
+            np.maximum(longest, in_group, out=longest)
+        return longest
 
     def note_holders(
         self, holdings: list[np.ndarray], starts: np.ndarray, lengths: np.ndarray

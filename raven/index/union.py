@@ -21,7 +21,7 @@ Answer = TypeVar("Answer")
 
 
 class Concatenation(Store):
-    """Puts each question to every part, and joins the answers. No match crosses between parts."""
+    """Puts each question to the parts that may know, and joins the answers. No match spans two."""
 
     @property
     def parts(self) -> Sequence[Store | Shard]:
@@ -53,13 +53,9 @@ class Concatenation(Store):
     def match_lengths(self, tokens: Tokens, threads: int = 1) -> np.ndarray:
         if len(parts := self.parts) == 1:
             return parts[0].match_lengths(tokens, threads)
-        each, longest = max(1, threads // self._threads(len(tokens.ids))), np.zeros_like(tokens.ids)
+        each = max(1, threads // self._threads(len(tokens.ids)))
         found = self._answers(lambda k: parts[k].match_lengths(tokens, each), len(tokens.ids))
-        absences = self._absences(tokens)
-        for number, lengths in enumerate(found):
-            absences.note_matches(number, lengths)
-            np.maximum(longest, lengths, out=longest)
-        return longest
+        return self._absences(tokens).longest_of(found)
 
     def contains_words(self, strings: pa.Array) -> np.ndarray:
         parts = self.parts
@@ -106,9 +102,9 @@ class Concatenation(Store):
         self, tokens: Tokens, starts: np.ndarray, lengths: np.ndarray, limit: int = 1
     ) -> tuple[np.ndarray, np.ndarray]:
         starts, lengths = np.broadcast_arrays(np.asarray(starts, np.int64), lengths)
-        found = [np.zeros((2, 0), np.int64)]
-        if len(parts := self.parts) == 1:
+        if len(parts := self.parts) == 1 and len(starts) and limit:
             return parts[0].locate(tokens, starts, lengths, limit)
+        found = [np.zeros((2, 0), np.int64)]
         missing, absences = np.full(len(starts), limit), self._absences(tokens)
 
         def earliest(number: int) -> tuple[np.ndarray, np.ndarray]:

@@ -10,6 +10,7 @@ import pytest
 
 import raven
 from raven.index.build import batches, plan
+from raven.index.shard import Shard
 from tests.index import naive
 
 
@@ -87,6 +88,33 @@ def test_answers_do_not_depend_on_shards_batches_or_workers(seed, tmp_path, monk
         check_against_naive(index, documents, sources, draw, kinds)
         signatures.add(index.store.digest)
     assert len(signatures) == 1
+
+
+@pytest.mark.parametrize("groups", [2, 32])
+def test_shards_that_lack_a_run_are_not_asked_about_it_again(groups, tmp_path, monkeypatch):
+    monkeypatch.setattr("raven.index.absences._MOST_GROUPS", groups)
+    draw = random.Random(groups)
+    documents = [[f"w{draw.randrange(5)}" for _ in range(299)] for _ in range(5)]
+    texts = [" ".join(document) for document in documents]
+    store = raven.build_index(texts, tmp_path / "index", syntax=False, shard_tokens=300).store
+    entries = ["", *documents[4], *documents[1][:280]]
+    asked, count = [], Shard.count
+    monkeypatch.setattr(
+        Shard, "count", lambda shard, *rest: asked.append(shard) or count(shard, *rest)
+    )
+
+    tokens = store.tokenizer.encode([" ".join(entries)])
+    for _ in range(12):  # each question leaves what it showed for the next
+        ends = np.array(draw.choices([40, 298, 299, 300, 400, 579], k=8))
+        sizes = np.minimum(draw.choices([1, 3, 4, 5, 254, 255, 256, 257, 280, 299], k=8), ends)
+        runs = [entries[end + 1 - size : end + 1] for end, size in zip(ends, sizes, strict=True)]
+        expected = [len(naive.occurrences(documents, run)) for run in runs]
+        assert store.count(tokens, ends + 1 - sizes, sizes).tolist() == expected
+
+    store.match_lengths(tokens)
+    asked.clear()
+    assert store.count(tokens, np.array([100]), np.array([50])).tolist() == [1]
+    assert asked == store.parts[3 if groups == 2 else 4 :]
 
 
 def test_shards_of_one_token(tmp_path):
