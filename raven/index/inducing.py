@@ -162,8 +162,12 @@ def _sample(arrays: _Pass, step: int, predecessor: int) -> None:
 
 @lean_kernel
 def _scan(arrays: _Pass, forwards: bool, free: np.ndarray) -> None:
-    for step in range(len(arrays.suffixes)):
+    size = len(arrays.suffixes)
+    has_rare_symbols = size < 8 * len(free)  # as in recursion: their slots are seldom in the cache
+    for step in range(size):
         _look_ahead(arrays, forwards, step)
+        if has_rare_symbols and step + _AHEAD // 3 < size:
+            prefetch(free, _predecessor(arrays, forwards, step + _AHEAD // 3)[0])
         symbol, value = _predecessor(arrays, forwards, step)
         if symbol >= 0:
             _place(arrays, forwards, step, symbol, value, free)
