@@ -48,11 +48,17 @@ class Searcher:
         # With spare columns, the rows do not compete for the same places in the cache.
         self._lanes = np.empty((_BUSY + 1, LANES + 8), np.int64)
 
-    def longest_matches(self, floors: np.ndarray, ends: np.ndarray) -> np.ndarray:
-        """The longest match that ends at each of `ends`, and starts no earlier than its floor."""
+    def longest_matches(
+        self, floors: np.ndarray, ends: np.ndarray, enough: np.ndarray | None = None
+    ) -> np.ndarray:
+        """The longest match that ends at each of `ends`, and starts no earlier than its floor.
+
+        enough: true where the search may stop as soon as only one occurrence is left.
+        """
+        enough = np.zeros(len(ends), np.bool_) if enough is None else enough
         found = np.empty((4, len(ends)), np.int64)
         found[_MISS] = -1
-        _search_backwards(self._psi, self._symbols, floors, ends, found, self._lanes)
+        _search_backwards(self._psi, self._symbols, floors, ends, enough, found, self._lanes)
         return found
 
     def previous_ends(self, found: np.ndarray, ends: np.ndarray) -> np.ndarray:
@@ -243,6 +249,7 @@ def _search_backwards(
     symbols: np.ndarray,
     floors: np.ndarray,
     ends: np.ndarray,
+    enough: np.ndarray,
     found: np.ndarray,
     lanes: np.ndarray,
 ) -> None:
@@ -281,7 +288,8 @@ def _search_backwards(
             first, stop = buckets[symbol], buckets[symbol + unsigned(1)]
             query[kept], start[kept], low[kept], high[kept] = number, at - 1, least, beyond
             lanes[_FIRST, kept], lanes[_STOP, kept] = first, stop
-            kept += unsigned((at > floors[number]) & (symbol != 0) & (first < stop))
+            is_open = (at > floors[number]) & (beyond - least > enough[number])
+            kept += unsigned(is_open & (symbol != 0) & (first < stop))
         count = signed(kept)
         _extend(psi, lanes, count)
 

@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 from raven.arrays import compacted, offsets_of, order_by, spread
 from raven.index.compress import Marks, Psi
 from raven.index.paging import advise
-from raven.index.suffixes import Suffixes
+from raven.index.suffixes import Ranges, Suffixes
 from raven.index.vocabulary import Vocabulary
 from raven.storage import atomic_path
 from raven.text.tokens import Tokens
@@ -38,7 +38,11 @@ class Shard:
     """Answers the questions of a `Store` for its stretch alone, with positions from 0."""
 
     def __init__(
-        self, arrays: dict[str, np.ndarray], keeps_tables: bool, advice: tuple[int, ...]
+        self,
+        arrays: dict[str, np.ndarray],
+        keeps_tables: bool,
+        keeps_matches: bool,
+        advice: tuple[int, ...],
     ) -> None:
         """advice: for the system, once the shard is searched in bulk."""
         psi = Psi(*(arrays[name] for name in Psi._fields))
@@ -47,6 +51,8 @@ class Shard:
         self.arrays, self._keeps_tables, self._advice = arrays, keeps_tables, advice
         self._vocabulary: Vocabulary | None = None
         self._place_groups: dict[int, pa.Table] = {}
+        self._keeps_matches = keeps_matches
+        self._matches: dict[int, np.ndarray] = {}  # texts' match lengths, by their id
         self._queried: dict[int, np.ndarray] = {}  # queries' vocabularies as symbols, by their id
 
     def vocabulary(self) -> pa.Array:
@@ -70,32 +76,38 @@ class Shard:
             weakref.finalize(strings, self._queried.pop, id(strings), None)
         return table
 
-    def _ranges(
-        self, tokens: Tokens, starts: np.ndarray, lengths: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
+    def _ranges(self, tokens: Tokens, starts: np.ndarray, lengths: np.ndarray) -> Ranges:
         starts, lengths = np.broadcast_arrays(np.asarray(starts, np.int64), lengths)
+        matches = self._matches.get(id(tokens))
         if len(tokens.ids) < 1 << 12 or 8 * (lengths.sum() + len(starts)) > len(tokens.ids):
-            return self.suffixes.ranges(self.symbols(tokens), starts, lengths)
+            return self.suffixes.ranges(self.symbols(tokens), starts, lengths, matches)
         # Of a long text with few runs, only those are translated, each after one more entry.
-        ids = tokens.ids[spread(starts - 1, lengths + 1)]
-        symbols = self._symbol_table(tokens.vocabulary).take(ids)
-        return self.suffixes.ranges(symbols, offsets_of(lengths + 1)[:-1] + 1, lengths)
+        entries = spread(starts - 1, lengths + 1)
+        symbols = self._symbol_table(tokens.vocabulary).take(tokens.ids[entries])
+        matches = None if matches is None else matches[entries]
+        return self.suffixes.ranges(symbols, offsets_of(lengths + 1)[:-1] + 1, lengths, matches)
 
     def match_lengths(self, tokens: Tokens, threads: int) -> np.ndarray:
         if self._advice and len(tokens.ids) * _TOKENS_A_MATCHED > self.size:
             advice, self._advice = self._advice, ()
             advise([*self.suffixes.psi, *self.suffixes.marks], advice)
-        return self.suffixes.match_lengths(self.symbols(tokens), threads)
+        matches = self.suffixes.match_lengths(self.symbols(tokens), threads)
+        if self._keeps_matches:
+            self._matches[id(tokens)] = matches.copy()  # the caller may change its own
+            weakref.finalize(tokens, self._matches.pop, id(tokens), None)
+        return matches
 
     def contains_words(self, strings: pa.Array) -> np.ndarray:
         symbols, buckets = self._known().symbols(strings), self.suffixes.psi.buckets
         return (symbols > 0) & (buckets[symbols + 1] > buckets[symbols])
 
     def count(self, tokens: Tokens, starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-        return self._ranges(tokens, starts, lengths)[1]
+        return self._ranges(tokens, starts, lengths).counts
 
     def count_windows(self, tokens: Tokens, starts: np.ndarray, n: int) -> np.ndarray:
-        return self.suffixes.count_windows(self.symbols(tokens), starts, n)
+        return self.suffixes.count_windows(
+            self.symbols(tokens), starts, n, self._matches.get(id(tokens))
+        )
 
     def followers(self, tokens: Tokens, starts: np.ndarray, lengths: np.ndarray) -> pa.Table:
         return followers_in(self.suffixes, self.vocabulary(), self.symbols(tokens), starts, lengths)
@@ -103,12 +115,12 @@ class Shard:
     def locate(
         self, tokens: Tokens, starts: np.ndarray, lengths: np.ndarray, limit: int
     ) -> tuple[np.ndarray, np.ndarray]:
-        return self.suffixes.earliest(*self._ranges(tokens, starts, lengths), limit)
+        return self.suffixes.earliest(self._ranges(tokens, starts, lengths), limit)
 
     def occurrences(
         self, tokens: Tokens, starts: np.ndarray, lengths: np.ndarray, limit: int | np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        return self.suffixes.evenly_spread(*self._ranges(tokens, starts, lengths), limit)
+        return self.suffixes.evenly_spread(self._ranges(tokens, starts, lengths), limit)
 
     def read(self, starts: np.ndarray, stops: np.ndarray) -> Tokens:
         lengths, vocabulary = stops - starts, self.vocabulary()

@@ -30,6 +30,7 @@ from raven.workers import available_memory
 _SEAM_ENTRIES = 1 << 22
 _COUNTED_AT_ONCE = 1 << 28  # entries; `info` would take too long over a larger format 1 index
 _VOCABULARY_SHARE = 8  # 1/8 of the memory holds vocabularies; the rest are unpacked for each use
+_FEW_SHARDS = 8  # that can each keep a text's match lengths
 _WORTH_THREADS = 1 << 10  # runs
 
 
@@ -70,7 +71,7 @@ class ShardedIndex(FolderStore, Concatenation):
         unpacked = BYTES_A_TOKEN * offsets_of(np.array([len(each["buckets"]) for each in shards]))
         advice = huge_page_advice(self.mapped_bytes, self.fits(memory))
         return [
-            Shard(arrays, earlier < memory // _VOCABULARY_SHARE, advice)
+            Shard(arrays, earlier < memory // _VOCABULARY_SHARE, len(shards) <= _FEW_SHARDS, advice)
             for arrays, earlier in zip(shards, unpacked.tolist(), strict=False)
         ]
 
@@ -88,7 +89,7 @@ class ShardedIndex(FolderStore, Concatenation):
     def count(self, tokens: Tokens, starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
         counts = super().count(tokens, starts, lengths)
         for sign, seam in self._signed_seams(_longest(starts, lengths)):
-            counts += sign * seam.suffixes.ranges(seam.symbols(tokens), starts, lengths)[1]
+            counts += sign * seam.suffixes.ranges(seam.symbols(tokens), starts, lengths).counts
         return counts
 
     def count_windows(self, tokens: Tokens, starts: np.ndarray, n: int) -> np.ndarray:
@@ -111,7 +112,7 @@ class ShardedIndex(FolderStore, Concatenation):
         found = [np.stack(super().locate(tokens, starts, lengths, limit))]
         for seam in self._seams(_longest(starts, lengths)):
             ranges = seam.suffixes.ranges(seam.symbols(tokens), starts, lengths)
-            which, positions = seam.suffixes.earliest(*ranges, limit)
+            which, positions = seam.suffixes.earliest(ranges, limit)
             found.append(np.stack([which, seam.corpus_positions(positions)]))
         return first_of_each(np.concatenate(found, axis=1), limit)
 
@@ -123,10 +124,8 @@ class ShardedIndex(FolderStore, Concatenation):
         for seam in self._seams(_longest(starts, lengths)):
             # Only a run that has not reached its limit can be short of some that cross a cut.
             short = np.flatnonzero(np.bincount(runs, minlength=len(starts)) < limit)
-            firsts, counts = seam.suffixes.ranges(
-                seam.symbols(tokens), starts[short], lengths[short]
-            )
-            which, within = seam.suffixes.evenly_spread(firsts, counts, counts)
+            ranges = seam.suffixes.ranges(seam.symbols(tokens), starts[short], lengths[short])
+            which, within = seam.suffixes.evenly_spread(ranges, ranges.counts)
             found = np.stack([short[which], seam.corpus_positions(within)])
             runs, positions = first_of_each(np.hstack([[runs, positions], found]), limit)
         return runs, positions

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -27,6 +28,14 @@ _LONG = 10  # a match this long is no anchor, and may be part of a loop
 # The text is cut at anchors, whose matches are known, into stretches that are solved side by side.
 # Each goes from right to left, with this state.
 _LEFT, _PERIOD, _LOOP_START, _LOOP_END = range(4)
+
+
+class Ranges(NamedTuple):
+    """For each run, the ranks of its occurrences."""
+
+    firsts: np.ndarray
+    counts: np.ndarray
+    skipped: np.ndarray  # symbols at the run's start that lie before those suffixes
 
 
 @dataclass(frozen=True)
@@ -72,21 +81,34 @@ class Suffixes:
         return np.concatenate([closed[:0], *on_threads(match, parts, threads)])
 
     def ranges(
-        self, symbols: np.ndarray, starts: np.ndarray, lengths: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The first rank of each run's occurrences, and their number."""
+        self,
+        symbols: np.ndarray,
+        starts: np.ndarray,
+        lengths: np.ndarray,
+        matches: np.ndarray | None = None,
+    ) -> Ranges:
+        """The occurrences of each run.
+
+        matches: `match_lengths(symbols)`, if known. A run that is sure to occur is then searched
+        only until one occurrence is left.
+        """
         floors = np.array(starts, np.int64)
         ends = floors + lengths - 1
+        known = 0 if matches is None else matches[ends]
+        occurs = (floors <= ends) & (ends - floors < known)
         found = _in_parts(
             lambda part: search.Searcher(self.psi, symbols).longest_matches(
-                floors[part], ends[part]
+                floors[part], ends[part], occurs[part]
             ),
             len(ends),
         )
-        firsts, stops = found[search.FIRST_RANK], found[search.STOP_RANK]
-        return firsts, np.where(found[search.START] == floors, stops - firsts, 0)
+        firsts, skipped = found[search.FIRST_RANK], found[search.START] - floors
+        counts = np.where(occurs | (skipped == 0), found[search.STOP_RANK] - firsts, 0)
+        return Ranges(firsts, counts, skipped)
 
-    def count_windows(self, symbols: np.ndarray, starts: np.ndarray, n: int) -> np.ndarray:
+    def count_windows(
+        self, symbols: np.ndarray, starts: np.ndarray, n: int, matches: np.ndarray | None = None
+    ) -> np.ndarray:
         """Count the n-grams at rising starts, without searching for each of those that overlap.
 
         If what a group of windows shares is as frequent as what they span, so is each of them.
@@ -96,9 +118,9 @@ class Suffixes:
         sizes = np.diff(firsts, append=len(starts))
         while len(firsts):
             left, right = starts[firsts], starts[firsts + sizes - 1]
-            shared = self.ranges(symbols, right, n - (right - left))[1]
+            shared = self.ranges(symbols, right, n - (right - left), matches).counts
             unsure = (sizes > 1) & (shared > 0)
-            spanned = self.ranges(symbols, left[unsure], n + (right - left)[unsure])[1]
+            spanned = self.ranges(symbols, left[unsure], n + (right - left)[unsure], matches).counts
             counts[spread(firsts, sizes)] = np.repeat(shared, sizes)
             unsure[unsure] = spanned != shared[unsure]
             firsts, sizes = firsts[unsure], sizes[unsure]
@@ -111,17 +133,16 @@ class Suffixes:
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """(run numbers, symbols, counts) of what follows each run. An empty run is everywhere."""
         lengths = np.array(lengths, np.int64)
-        firsts, counts = self.ranges(symbols, starts - (lengths == 0), np.maximum(lengths, 1))
+        firsts, counts, _ = self.ranges(symbols, starts - (lengths == 0), np.maximum(lengths, 1))
         firsts[lengths == 0], counts[lengths == 0] = 0, self.psi.buckets[-1]
         runs, following, counts = search.tally_followers(
             self.psi, firsts, firsts + counts, lengths
         ).T
         return runs, following, counts
 
-    def earliest(
-        self, firsts: np.ndarray, counts: np.ndarray, limit: int
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """(range numbers, positions) of the `limit` earliest suffixes in each range of ranks."""
+    def earliest(self, ranges: Ranges, limit: int) -> tuple[np.ndarray, np.ndarray]:
+        """(run numbers, positions) of the `limit` earliest occurrences of each run."""
+        firsts, counts, skipped = ranges
         if not counts.any():  # as in most shards of a large index
             return np.zeros(0, np.int64), np.zeros(0, np.int64)
         distinct, which = np.unique(firsts << 32 | counts, return_inverse=True)
@@ -138,18 +159,20 @@ class Suffixes:
         numbers, positions = first_of_each(np.concatenate(known, axis=1), limit)
         offsets = offsets_of(np.bincount(numbers, minlength=len(distinct)))
         sizes = np.diff(offsets)[which]
-        return np.repeat(np.arange(len(which)), sizes), positions[spread(offsets[which], sizes)]
+        runs = np.repeat(np.arange(len(which)), sizes)
+        return runs, positions[spread(offsets[which], sizes)] - skipped[runs]
 
     def evenly_spread(
-        self, firsts: np.ndarray, counts: np.ndarray, limit: int | np.ndarray
+        self, ranges: Ranges, limit: int | np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        """(range numbers, positions) of up to `limit` equally spaced suffixes in each range."""
+        """(run numbers, positions) of up to `limit` occurrences, equally spaced in rank."""
+        firsts, counts, skipped = ranges
         drawn = np.minimum(counts, limit)
         numbers = np.repeat(np.arange(len(firsts)), drawn)
         steps = 2 * spread(np.zeros_like(drawn), drawn) + 1
         ranks = firsts[numbers] + steps * counts[numbers] // (2 * drawn[numbers])
         pairs = np.sort(numbers << 32 | self.positions(ranks))
-        return numbers, pairs & 0xFFFFFFFF
+        return numbers, (pairs & 0xFFFFFFFF) - skipped[numbers]
 
     def _promising(self, first: int, count: int, limit: int) -> tuple[int, list[tuple[int, int]]]:
         """A long range's least stored minimum, and the (first, count) that may hold the rest."""

@@ -7,7 +7,7 @@ import pytest
 
 from raven.index.search import START, Searcher
 from raven.index.suffix_sort import PADDING, rank_successors, sort_suffixes
-from raven.index.suffixes import Suffixes
+from raven.index.suffixes import Ranges, Suffixes
 
 
 def hard_text(random, alphabet):
@@ -86,10 +86,14 @@ def test_queries_agree_with_substring_search(alphabet):
             [at for at in range(len(text)) if haystack.startswith(needles[start : start + n], at)]
             for start in starts
         ]
-        assert suffixes.count_windows(query, starts, n).tolist() == list(map(len, found))
-        runs, positions = suffixes.earliest(*suffixes.ranges(query, starts, n), limit=2)
-        for run, everywhere in enumerate(found):
-            assert positions[runs == run].tolist() == everywhere[:2]
+        for known in (None, np.array(expected)):
+            assert suffixes.count_windows(query, starts, n, known).tolist() == list(map(len, found))
+            ranges = suffixes.ranges(query, starts, n, known)
+            runs, positions = suffixes.earliest(ranges, limit=2)
+            assert positions.tolist() == [at for everywhere in found for at in everywhere[:2]]
+            assert runs.tolist() == [run for run, some in enumerate(found) for _ in some[:2]]
+            positions = suffixes.evenly_spread(ranges, len(text))[1]
+            assert positions.tolist() == [at for everywhere in found for at in everywhere]
 
 
 @pytest.mark.parametrize("limit", [1, 2, 7])
@@ -98,7 +102,7 @@ def test_the_earliest_suffixes_of_any_range_of_ranks(limit):
     text = random.integers(1, 4, 5000)
     order = sort_suffixes(np.append(text, [0] * (PADDING + 1)).astype(np.int32), 4, 1)
     firsts, counts = random.integers(2500, size=(2, 400)).repeat(2, axis=1)
-    ranges, positions = indexed(text, 4).earliest(firsts, counts, limit)
+    ranges, positions = indexed(text, 4).earliest(Ranges(firsts, counts, 0 * counts), limit)
     for number, (first, count) in enumerate(zip(firsts, counts, strict=True)):
         assert positions[ranges == number].tolist() == sorted(order[first : first + count])[:limit]
 
