@@ -31,7 +31,11 @@ def time_scaling(workload: Workload, sizes: Sequence[int], memory: str) -> None:
         _write_copies(workload, corpus, copies)
         built = raven("index", corpus, "-o", index, *options)
         shutil.rmtree(corpus)
-        scored = raven("score", samples, "-i", index, "-o", scratch / f"results-{copies}")
+        # The build's own input pushes much of a large index out of the page cache.
+        first, scored = (
+            raven("score", samples, "-i", index, "-o", scratch / f"results-{copies}-{run}")
+            for run in range(2)
+        )
         info = json.loads(raven("info", index, "--json").output)
         rows.append(
             {
@@ -42,6 +46,7 @@ def time_scaling(workload: Workload, sizes: Sequence[int], memory: str) -> None:
                 "Cores busy": f"{built.cpu_seconds / built.seconds:.2f}",
                 "Peak memory": f"{built.peak_bytes / 2**30:.2f} GiB",
                 "Bytes a token": f"{info['bytes'] / info['tokens']:.2f}",
+                "First scoring": f"{first.seconds:.1f} s",
                 "Scoring": f"{scored.seconds:.1f} s",
                 **_time_queries(index, samples),
             }

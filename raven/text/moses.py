@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from raven.arrays import offsets_of
 from raven.text import chunks
 from raven.text.scanner import SPACE
 from raven.text.spans import code_points, line_starts
@@ -34,15 +35,12 @@ class MosesTokenizer(Tokenizer):
     def encode(self, texts: Sequence[str], spans: bool = False, lines: bool = False) -> Tokens:
         tokens = self._splitter.encode(self._spaced(texts), spans=spans or lines)
         if tokens.starts is not None and tokens.ends is not None:
-            parts = [slice(first + 1, stop) for first, stop in pairwise(tokens.bounds.tolist())]
-            for text, part in zip(texts, parts, strict=True):
-                # Only spacing changed, so the tokens take up the other characters in turn.
-                kept = np.flatnonzero(_IS_KEPT.take(code_points(text), mode="clip"))
-                lengths = tokens.ends[part] - tokens.starts[part]
-                stops = np.cumsum(lengths)
-                tokens.starts[part], tokens.ends[part] = kept[stops - lengths], kept[stops - 1] + 1
+            tokens.starts[:], tokens.ends[:] = _spans(
+                texts, tokens.ends - tokens.starts, tokens.bounds
+            )
             if lines:
-                ends = [tokens.ends[part] for part in parts]
+                edges = pairwise(tokens.bounds.tolist())
+                ends = [tokens.ends[first + 1 : stop] for first, stop in edges]
                 tokens = replace(tokens, line_starts=line_starts(texts, ends, tokens.bounds))
         if self.settings.eos != END_OF_TEXT:
             marker = tokens.vocabulary.index(END_OF_TEXT).as_py()
@@ -72,6 +70,17 @@ class MosesTokenizer(Tokenizer):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return MosesTokenizer, (self.settings,)
+
+
+def _spans(texts: Sequence[str], lengths: np.ndarray, bounds: np.ndarray) -> np.ndarray:
+    """Only spacing changed, so each text's tokens take up its other characters in turn."""
+    kept = np.append(np.flatnonzero(_IS_KEPT.take(code_points("".join(texts)), mode="clip")), 0)
+    origins = offsets_of(np.fromiter(map(len, texts), np.int64, len(texts)))[:-1]
+    stops, sizes = np.cumsum(lengths), np.diff(bounds)
+    stops += (np.searchsorted(kept[:-1], origins) - stops[bounds[:-1]]).repeat(sizes)
+    spans = np.stack([kept[stops - lengths], kept[stops - 1] + 1]) - origins.repeat(sizes)
+    spans[:, bounds[:-1]] = 0
+    return spans
 
 
 def _cut_tables() -> tuple[np.ndarray, np.ndarray]:
