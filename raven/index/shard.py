@@ -29,7 +29,8 @@ PLACES = pa.schema(
 # A shard's symbol is a token's place in its vocabulary, plus one: 0 ends the text.
 BOUNDARY_SYMBOL = 1
 _PLACES_PER_GROUP = 1 << 14
-_GROUPS_KEPT = 16  # unpacked, at some 2 MB each
+_GROUPS_KEPT = 64  # by a whole index, unpacked at some 2 MB each
+_FEW_SHARDS = 8  # that can each keep a text's match lengths
 # Matching one token for so many of a shard's touches all its pages, and repays making them huge.
 _TOKENS_A_MATCHED = 1 << 9
 
@@ -40,18 +41,18 @@ class Shard:
     def __init__(
         self,
         arrays: dict[str, np.ndarray],
-        keeps_tables: bool,
-        keeps_matches: bool,
+        keeps_vocabulary: bool,
+        shards: int,
         advice: tuple[int, ...],
     ) -> None:
-        """advice: for the system, once the shard is searched in bulk."""
+        """shards: in its index. advice: for the system, once the shard is searched in bulk."""
         psi = Psi(*(arrays[name] for name in Psi._fields))
         self.suffixes = Suffixes(psi, Marks(*(arrays[name] for name in Marks._fields)))
         self.size = int(psi.buckets[-1]) - 1
-        self.arrays, self._keeps_tables, self._advice = arrays, keeps_tables, advice
+        self.arrays, self._keeps_vocabulary, self._advice = arrays, keeps_vocabulary, advice
         self._vocabulary: Vocabulary | None = None
         self._place_groups: dict[int, pa.Table] = {}
-        self._keeps_matches = keeps_matches
+        self._keeps_matches, self._groups_kept = shards <= _FEW_SHARDS, _GROUPS_KEPT // shards
         self._matches: dict[int, np.ndarray] = {}  # texts' match lengths, by their id
         self._queried: dict[int, np.ndarray] = {}  # queries' vocabularies as symbols, by their id
 
@@ -63,7 +64,7 @@ class Shard:
         if (vocabulary := self._vocabulary) is None:
             table = _open_table(self.arrays["vocabulary"]).read(use_threads=False)
             vocabulary = Vocabulary(table["token"].combine_chunks())
-            self._vocabulary = vocabulary if self._keeps_tables else None
+            self._vocabulary = vocabulary if self._keeps_vocabulary else None
         return vocabulary
 
     def symbols(self, tokens: Tokens) -> np.ndarray:
@@ -154,7 +155,7 @@ class Shard:
         if (rows := self._place_groups.get(group)) is None:
             rows = _open_table(self.arrays["places"]).read_row_group(group, use_threads=False)
             rows = rows.cast(PLACES)
-            if self._keeps_tables and len(self._place_groups) < _GROUPS_KEPT:
+            if len(self._place_groups) < self._groups_kept:
                 self._place_groups[group] = rows
         return rows
 

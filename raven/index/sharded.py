@@ -30,7 +30,6 @@ from raven.workers import available_memory
 _SEAM_ENTRIES = 1 << 22
 _COUNTED_AT_ONCE = 1 << 28  # entries; `info` would take too long over a larger format 1 index
 _VOCABULARY_SHARE = 8  # 1/8 of the memory holds vocabularies; the rest are unpacked for each use
-_FEW_SHARDS = 8  # that can each keep a text's match lengths
 _WORTH_THREADS = 1 << 10  # runs
 
 
@@ -71,7 +70,7 @@ class ShardedIndex(FolderStore, Concatenation):
         unpacked = BYTES_A_TOKEN * offsets_of(np.array([len(each["buckets"]) for each in shards]))
         advice = huge_page_advice(self.mapped_bytes, self.fits(memory))
         return [
-            Shard(arrays, earlier < memory // _VOCABULARY_SHARE, len(shards) <= _FEW_SHARDS, advice)
+            Shard(arrays, earlier < memory // _VOCABULARY_SHARE, len(shards), advice)
             for arrays, earlier in zip(shards, unpacked.tolist(), strict=False)
         ]
 
