@@ -53,7 +53,7 @@ class Shard:
         self._vocabulary: Vocabulary | None = None
         self._place_groups: dict[int, pa.Table] = {}
         self._keeps_matches, self._groups_kept = shards <= _FEW_SHARDS, _GROUPS_KEPT // shards
-        self._matches: dict[int, np.ndarray] = {}  # texts' match lengths, by their id
+        self._matches = weakref.WeakKeyDictionary[Tokens, np.ndarray]()  # texts' match lengths
         self._queried: dict[int, np.ndarray] = {}  # queries' vocabularies as symbols, by their id
 
     def vocabulary(self) -> pa.Array:
@@ -79,7 +79,7 @@ class Shard:
 
     def _ranges(self, tokens: Tokens, starts: np.ndarray, lengths: np.ndarray) -> Ranges:
         starts, lengths = np.broadcast_arrays(np.asarray(starts, np.int64), lengths)
-        matches = self._matches.get(id(tokens))
+        matches = self._matches.get(tokens)
         if len(tokens.ids) < 1 << 12 or 8 * (lengths.sum() + len(starts)) > len(tokens.ids):
             return self.suffixes.ranges(self.symbols(tokens), starts, lengths, matches)
         # Of a long text with few runs, only those are translated, each after one more entry.
@@ -94,8 +94,7 @@ class Shard:
             advise([*self.suffixes.psi, *self.suffixes.marks], advice)
         matches = self.suffixes.match_lengths(self.symbols(tokens), threads)
         if self._keeps_matches:
-            self._matches[id(tokens)] = matches.copy()  # the caller may change its own
-            weakref.finalize(tokens, self._matches.pop, id(tokens), None)
+            self._matches[tokens] = matches.copy()  # the caller may change its own
         return matches
 
     def contains_words(self, strings: pa.Array) -> np.ndarray:
@@ -107,7 +106,7 @@ class Shard:
 
     def count_windows(self, tokens: Tokens, starts: np.ndarray, n: int) -> np.ndarray:
         return self.suffixes.count_windows(
-            self.symbols(tokens), starts, n, self._matches.get(id(tokens))
+            self.symbols(tokens), starts, n, self._matches.get(tokens)
         )
 
     def followers(self, tokens: Tokens, starts: np.ndarray, lengths: np.ndarray) -> pa.Table:

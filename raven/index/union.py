@@ -1,9 +1,9 @@
 """One corpus made of several: the shards of an index, or the members of a union."""
 
-import weakref
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, reduce
 from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pyarrow as pa
@@ -40,15 +40,13 @@ class Concatenation(Store):
         return on_threads(ask, range(len(self.part_starts) - 1), self._threads(runs))
 
     @cached_property
-    def _absences_by_text(self) -> dict[int, Absences]:
-        return {}
+    def _absences_by_text(self) -> WeakKeyDictionary[Tokens, Absences]:
+        return WeakKeyDictionary()
 
     def _absences(self, tokens: Tokens) -> Absences:
-        known = self._absences_by_text
-        if (key := id(tokens)) not in known:
-            known[key] = Absences(len(self.parts), len(tokens.ids))
-            weakref.finalize(tokens, known.pop, key, None)
-        return known[key]
+        if (known := self._absences_by_text.get(tokens)) is None:
+            known = self._absences_by_text[tokens] = Absences(len(self.parts), len(tokens.ids))
+        return known
 
     def match_lengths(self, tokens: Tokens, threads: int = 1) -> np.ndarray:
         if len(parts := self.parts) == 1:
@@ -260,6 +258,9 @@ class Union(Concatenation):
             earliest = np.where((total == 0) & (counts > 0), starts + offset, earliest)
             total += counts
         return total, earliest
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Union, (self._members,)  # without what it remembers of this process's texts
 
     def foresee(self, texts: Sequence[str]) -> None:
         for member in self.members:

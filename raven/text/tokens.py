@@ -24,7 +24,7 @@ WORD_RULES = 2
 FIRST_WORDS = "words@1"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)  # hashed by identity, so that an index can remember a text
 class Tokens:
     """Several texts in one array of *entries*, each a token or a `BOUNDARY`.
 

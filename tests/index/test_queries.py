@@ -117,6 +117,17 @@ def test_shards_that_lack_a_run_are_not_asked_about_it_again(groups, tmp_path, m
     assert asked == store.parts[3 if groups == 2 else 4 :]
 
 
+def test_a_union_is_pickled_without_what_it_remembers_of_texts(tmp_path):
+    for name, text in (("one", "a b c d"), ("two", "e f g h")):
+        raven.build_index([text], tmp_path / name, syntax=False)
+    union = raven.Index.open([tmp_path / "one", tmp_path / "two"]).store
+    tokens = union.tokenizer.encode(["a b x f g"])
+    assert union.match_lengths(tokens).tolist() == [0, 1, 2, 0, 1, 2]
+    copy = pickle.loads(pickle.dumps(union))
+    assert not copy._absences_by_text
+    assert copy.count(tokens, np.array([1, 3, 4]), np.array([2, 1, 2])).tolist() == [1, 0, 1]
+
+
 def test_shards_of_one_token(tmp_path):
     documents = [list("abcabcabd"), list("cab")]
     texts = [" ".join(document) for document in documents]
