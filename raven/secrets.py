@@ -70,13 +70,18 @@ def secrets_in_each(texts: Sequence[str]) -> dict[int, list[Secret]]:
     return found
 
 
-def respaced_secrets(texts: Sequence[str]) -> dict[int, list[tuple[int, int]]]:
-    """The spans of secrets that were put together from tokens, as in `ann. lee @ example. org`."""
-    spans = {}
-    for number, found in secrets_in_each([_ADDED_SPACE.sub("", text) for text in texts]).items():
-        gaps = {gap.start() for gap in _ADDED_SPACE.finditer(texts[number])}
-        kept = [place for place in range(len(texts[number])) if place not in gaps]
-        spans[number] = [(kept[secret.start], kept[secret.end - 1] + 1) for secret in found]
+def secret_spans(texts: Sequence[str], respaced: Sequence[bool]) -> list[list[tuple[int, int]]]:
+    """What to mask in each text. A respaced one may have a secret as `ann. lee @ example. org`."""
+    spans: list[list[tuple[int, int]]] = [[] for _ in texts]
+    for number, found in secrets_in_each(texts).items():
+        spans[number] += [secret[:2] for secret in found]
+    numbers = [number for number, is_respaced in enumerate(respaced) if is_respaced]
+    joined = [_ADDED_SPACE.sub("", texts[number]) for number in numbers]
+    for row, found in secrets_in_each(joined).items() if joined else ():
+        text = texts[numbers[row]]
+        gaps = {gap.start() for gap in _ADDED_SPACE.finditer(text)}
+        kept = [place for place in range(len(text)) if place not in gaps]
+        spans[numbers[row]] += [(kept[secret.start], kept[secret.end - 1] + 1) for secret in found]
     return spans
 
 

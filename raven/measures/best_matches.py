@@ -11,7 +11,7 @@ from raven.measures.analysis import Analysis, Batch, Run
 from raven.measures.canaries import Canaries
 from raven.measures.definition import Group
 from raven.measures.sources import evidence_of, match_table
-from raven.secrets import cut_off, dotted, masked, respaced_secrets, secrets_in_each
+from raven.secrets import cut_off, dotted, masked, secret_spans
 
 if TYPE_CHECKING:
     from raven.index.store import Store
@@ -111,11 +111,7 @@ def _masked_matches(
 
 
 def _masked(texts: list[str], respaced: list[bool], canaries: Canaries | None) -> list[str]:
-    spans = [cut_off(text) for text in texts]
+    spans = secret_spans(texts, respaced)
     for number, fragments in enumerate(canaries.fragments(texts) if canaries else ()):
         spans[number] += fragments
-    for number, secrets in secrets_in_each(texts).items():
-        spans[number] += [secret[:2] for secret in secrets]
-    for number, found in respaced_secrets(texts).items() if any(respaced) else ():
-        spans[number] += found if respaced[number] else []
-    return list(map(dotted, texts, spans))
+    return [dotted(text, some + cut_off(text)) for text, some in zip(texts, spans, strict=True)]

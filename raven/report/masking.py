@@ -12,7 +12,7 @@ from typing import Any
 from raven.measures.canaries import Canaries
 from raven.measures.record_facts import QUOTED_WHOLE
 from raven.measures.words import in_context
-from raven.secrets import MASK, cut_off, dotted, respaced_secrets, secrets_in_each
+from raven.secrets import MASK, cut_off, dotted, secret_spans
 
 Row = dict[str, Any]
 Spans = list[tuple[int, int]]
@@ -111,11 +111,9 @@ def mask_passages(passages: list[Row]) -> None:
 
 def _find(texts: list[_Text], canaries: list[str] | None) -> None:
     strings = [text.text for text in texts]
-    for number, secrets in secrets_in_each(strings).items():
-        texts[number].spans += [secret[:2] for secret in secrets]
-    respaced = [text for text in texts if text.respaced]
-    for number, spans in respaced_secrets([text.text for text in respaced]).items():
-        respaced[number].spans += spans
+    found = secret_spans(strings, [text.respaced for text in texts])
+    for text, spans in zip(texts, found, strict=True):
+        text.spans += spans
     if canaries:
         fragments = Canaries(canaries, lowercase=True).fragments(strings)
         for text, spans in zip(texts, fragments, strict=True):
