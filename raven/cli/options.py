@@ -92,7 +92,6 @@ class Command(click.Command):
         """Left to `format_options`, since only the newest click calls this."""
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        _start_quickly()
         for title, rows in self.help_rows(ctx).items():
             with formatter.section(title):
                 formatter.write_dl(rows)
